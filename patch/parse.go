@@ -84,7 +84,8 @@ func Parse(text string) ([]Op, error) {
 		}
 		ops = append(ops, op)
 	}
-	if p.at != len(lines)-1 {
+	// Only a second End marker may follow the first.
+	if rest := strings.TrimSpace(strings.Join(lines[p.at+1:], "\n")); rest != "" && rest != endMarker {
 		return nil, errors.New(badLastLine)
 	}
 	if len(ops) == 0 {

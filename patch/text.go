@@ -21,8 +21,12 @@ func Plain(text string) string {
 func Conform(text, model string) string {
 	bom, model := cutBOM(model)
 	text = Plain(text)
-	if !strings.Contains(model, "\r") {
+	crs := strings.Count(model, "\r")
+	if crs == 0 {
 		return bom + text
+	}
+	if crs == strings.Count(model, "\n") && crs == strings.Count(model, "\r\n") {
+		return bom + strings.ReplaceAll(text, "\n", "\r\n")
 	}
 	original, edited, eol := split(model), split(text), firstEnding(model)
 

@@ -49,7 +49,8 @@ func frontMatter(text string) (fields map[string][]string, body string, err erro
 		return nil, text, nil
 	}
 	fields = map[string][]string{}
-	key, keyIndent, prose := "", 0, false
+	key, keyIndent := "", 0
+	prose, comments := false, false // signs of Markdown between two rules
 	for body != "" {
 		var line string
 		line, body, _ = strings.Cut(body, "\n")
@@ -59,7 +60,7 @@ func frontMatter(text string) (fields map[string][]string, body string, err erro
 		name = strings.Trim(name, "\"' \t")
 		switch {
 		case content == "---" || content == "...":
-			if prose && !known(fields) {
+			if !known(fields) && (prose || len(fields) == 0 && comments) {
 				return nil, text, nil
 			}
 			return fields, body, nil
@@ -67,13 +68,13 @@ func frontMatter(text string) (fields map[string][]string, body string, err erro
 		case key != "" && indent > keyIndent && !knownKey(fieldKey(name)):
 			fields[key] = append(fields[key], content)
 		case content[0] == '#':
+			comments = true
 		case isField && !strings.Contains(fieldKey(name), " "):
 			key, keyIndent = fieldKey(name), indent
 			fields[key] = []string{strings.TrimSpace(value)}
-		case key != "":
-			fields[key] = append(fields[key], content)
 		default:
-			prose = true
+			fields[key] = append(fields[key], content)
+			prose = prose || key == "" || !strings.HasPrefix(content, "- ")
 		}
 	}
 	if known(fields) {
