@@ -56,7 +56,7 @@ func place(path string, chunks []chunk, lines []string) ([]edit, error) {
 		if c.anchor != "" {
 			at, ok := f.find([]string{c.anchor}, cursor, false)
 			if !ok {
-				return nil, fmt.Errorf(anchorNotFound, c.anchor, path)
+				return nil, fmt.Errorf(anchorNotFound, c.anchor, path) //nolint:staticcheck // Codex's wording
 			}
 			cursor = at + 1
 		}
@@ -73,7 +73,7 @@ func place(path string, chunks []chunk, lines []string) ([]edit, error) {
 			at, ok = f.find(c.old, cursor, c.atEnd)
 		}
 		if !ok {
-			return nil, fmt.Errorf(linesNotFound, path, strings.Join(wanted, "\n"))
+			return nil, fmt.Errorf(linesNotFound, path, strings.Join(wanted, "\n")) //nolint:staticcheck // Codex's wording
 		}
 		edits = append(edits, c.edits(at)...)
 		cursor = at + len(c.old)
