@@ -57,7 +57,8 @@ func BenchmarkManifest(b *testing.B) {
 			{"last-page", ours, false, page("", rank{sampleMicros + 50e6, "0"}.cursor())},
 			{"page-of-the-forks", fork, false, page("", "")},
 			{"first-ever-page-of-the-forks", fork, true, page("", "")},
-			{"page-that-compacts", ours + ours, true, page("", "")},
+			{"page-when-compaction-is-due", ours + ours, true, page("", "")},
+			{"release-that-compacts", ours + ours, true, func(b *testing.B, s *Store) { check(b, acquire(b, s, "new").Release()) }},
 			{"get-newest", ours, false, func(b *testing.B, s *Store) { get(b, s, sampleID(sessions-1)) }},
 			{"get-oldest", ours, false, func(b *testing.B, s *Store) { get(b, s, sampleID(0)) }},
 			{"acquire-put-release", ours, false, func(b *testing.B, s *Store) { put(b, s, Record{SessionID: "new"}) }},
@@ -65,7 +66,7 @@ func BenchmarkManifest(b *testing.B) {
 		} {
 			b.Run(fmt.Sprint(sessions, "/", c.name), func(b *testing.B) {
 				s := storeWith(b, c.manifest)
-				s.backend.tidy()
+				put(b, s, Record{SessionID: "new"}) // Leaves the manifest synced and counted.
 				for b.Loop() {
 					if c.reset {
 						b.StopTimer()

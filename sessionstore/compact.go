@@ -14,6 +14,9 @@ import (
 const (
 	// minTidySize spares small manifests, which cost nothing to scan.
 	minTidySize = 256 << 10
+	// maxReadTidySize is the most that a Get or List, which a user waits for,
+	// stops to compact. Larger manifests are left to the next Release.
+	maxReadTidySize = 4 << 20
 	// liveName holds how many of the manifest's bytes were in use when they were
 	// last counted. It is a hint: without it they are counted again.
 	liveName = "manifest.live"
@@ -21,9 +24,9 @@ const (
 
 // tidy compacts the manifest each time that it has doubled, which spreads the
 // cost evenly over the lines appended.
-func (d *folder) tidy() {
+func (d *folder) tidy(maxSize int64) {
 	info, err := os.Stat(d.manifest())
-	if err != nil || info.Size() < max(minTidySize, d.nextTidy.Load()) {
+	if err != nil || info.Size() > maxSize || info.Size() < max(minTidySize, d.nextTidy.Load()) {
 		return
 	}
 	text, _ := os.ReadFile(d.own(liveName))

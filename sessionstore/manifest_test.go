@@ -83,6 +83,24 @@ func TestTornLineCostsOnlyItself(t *testing.T) {
 	}
 }
 
+func TestSkippedLinesAreReported(t *testing.T) {
+	good := line(t, Record{SessionID: "good"}, 1)
+	s := storeWith(t, good+"{\"session_id\":\"torn\",\"title\":\"secret\n\nsecret\n")
+	var warnings []string
+	s.Warn = func(err error) { warnings = append(warnings, err.Error()) }
+	get(t, s, "good")
+	equal(t, ids(listAll(t, s, "", 0)), []string{"good"})
+	_, err := s.Get("torn")
+	wantErr(t, err, ErrNotFound)
+	equal(t, len(warnings), 2)
+	for i, count := range []int{2, 1} {
+		want := fmt.Sprintf("skipped %d line(s), the first at byte %d", count, len(good))
+		if !strings.Contains(warnings[i], want) || strings.Contains(warnings[i], "secret") {
+			t.Errorf("warned %q, want %q", warnings[i], want)
+		}
+	}
+}
+
 func TestCompactionKeepsWhatItDoesNotUnderstand(t *testing.T) {
 	odd := line(t, Record{SessionID: "upgraded"}, 1) +
 		"{\"version\":2,\"session_id\":\"upgraded\",\"folders\":[]}\n" +
@@ -210,7 +228,7 @@ func FuzzManifest(f *testing.F) {
 			for cursor := ""; ; {
 				after, err := parseCursor(cursor)
 				check(t, err)
-				page, next, err := list(textScan(text), "", after, limit)
+				page, next, err := list(textScan(text), func(span) {}, "", after, limit)
 				check(t, err)
 				if all, cursor = append(all, page...), next; next == "" {
 					return all
@@ -220,7 +238,7 @@ func FuzzManifest(f *testing.F) {
 		all := pages(text, math.MaxInt)
 		equal(t, pages(text, 1), all)
 		for _, want := range all {
-			got, err := find(textScan(text), want.SessionID)
+			got, err := find(textScan(text), func(span) {}, want.SessionID)
 			check(t, err)
 			equal(t, got, want)
 		}

@@ -23,7 +23,7 @@ func child(t *testing.T, test, dir string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func turnLine(turn int) string { return fmt.Sprintf(`{"turn":%d,"text":"%5000s"}`, turn, "") }
+func turnLine(turn int) string { return fmt.Sprintf(`{"turn":%d,"text":"%2500s"}`, turn, "") }
 
 // work plays turns as an agent would, carrying on from where the session was
 // left, and prints each turn's number once it is saved.
@@ -62,7 +62,8 @@ func verify(t *testing.T, s *Store, id, printed string) {
 		equal(t, entry, turnLine(turn))
 	}
 	last := -1
-	for word := range strings.FieldsSeq(strings.TrimSuffix(printed, "PASS\n")) {
+	printed, _, _ = strings.Cut(printed, "PASS\n")
+	for word := range strings.FieldsSeq(printed) {
 		var err error
 		if last, err = strconv.Atoi(word); err != nil {
 			t.Fatalf("worker %s: %s", id, printed)
@@ -129,7 +130,7 @@ func TestKills(t *testing.T) {
 		_, err = s.Acquire(id)
 		wantErr(t, err, ErrBusy)
 		// The pause chooses the moment. The test must pass whatever its length.
-		time.Sleep(time.Duration(random.Int64N(int64(10 * time.Millisecond))))
+		time.Sleep(time.Duration(random.Int64N(int64(6 * time.Millisecond))))
 		check(t, cmd.Process.Kill())
 		rest, err := io.ReadAll(out)
 		check(t, err)

@@ -10,13 +10,15 @@ import (
 	"strings"
 )
 
-// find returns the last record of id.
-func find(lines scan, id string) (Record, error) {
+// find returns the last record of id. It calls skip for the id's damaged lines.
+func find(lines scan, skip func(span), id string) (Record, error) {
 	var h head
 	found := false
-	err := lines(func(line string, _ span) bool {
+	err := lines(func(line string, at span) bool {
 		if idOf(line) == id {
-			h, found = parseHead(line)
+			if h, found = parseHead(line); !found {
+				skip(at)
+			}
 		}
 		return !found
 	})
@@ -94,19 +96,21 @@ func best(candidates []candidate, limit int) []candidate {
 	return candidates[:min(len(candidates)-1, limit)+1]
 }
 
-// list returns the limit records in cwd that follow the rank after.
-func list(lines scan, cwd string, after rank, limit int) (page []Record, next string, err error) {
+// list returns the limit records in cwd that follow the rank after. It calls
+// skip for lines that are not records.
+func list(lines scan, skip func(span), cwd string, after rank, limit int) (page []Record, next string, err error) {
 	var candidates []candidate
 	seen := idSet{}
 	ranks := ranker{ceiling: math.MaxInt64}
 	floor := rank{micros: math.MinInt64} // Nothing below this can reach the page.
 	stamped := 0
-	err = lines(func(line string, _ span) bool {
+	err = lines(func(line string, at span) bool {
 		if seen[idOf(line)] {
 			return true
 		}
 		h, ok := parseHead(line)
 		if !ok {
+			skip(at)
 			return true
 		}
 		seen.add(h.id)

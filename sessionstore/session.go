@@ -3,6 +3,7 @@ package sessionstore
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"sync"
 )
@@ -63,7 +64,7 @@ func (h *Session) Release() error {
 		return nil
 	}
 	// Some clients never list or load, and their manifests must not grow for ever.
-	h.store.backend.tidy()
+	h.store.backend.tidy(math.MaxInt64)
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 )
 
@@ -28,8 +29,9 @@ type backend interface {
 	put(Record) error
 	// read calls query with the manifest's lines.
 	read(query func(scan) error) error
-	// tidy compacts the manifest if that is due. Failing costs only space.
-	tidy()
+	// tidy compacts the manifest if that is due and it has at most maxSize
+	// bytes. Failing costs only space.
+	tidy(maxSize int64)
 	// openJournal fails with fs.ErrNotExist if there is none and create is false.
 	openJournal(id string, create bool) (*os.File, error)
 	closeJournal(*os.File) error
@@ -40,6 +42,10 @@ type backend interface {
 
 // Store is a set of sessions.
 type Store struct {
+	// Warn, if set before first use, is told when a Get or List passes over
+	// lines of the manifest that are not records. It never gets their text.
+	Warn func(error)
+
 	backend backend
 	dir     string // Empty in a temporary store.
 
@@ -57,9 +63,8 @@ func Open(dir string) *Store {
 // Get returns a session's record. It fails with ErrNotFound, or with ErrNewer
 // if the session's last line is in a later format.
 func (s *Store) Get(id string) (rec Record, err error) {
-	s.backend.tidy()
-	err = s.backend.read(func(lines scan) (err error) {
-		rec, err = find(lines, id)
+	err = s.query(func(lines scan, skip func(span)) (err error) {
+		rec, err = find(lines, skip, id)
 		return err
 	})
 	return rec, err
@@ -78,12 +83,26 @@ func (s *Store) List(cwd, cursor string, limit int) (page []Record, next string,
 	if limit <= 0 {
 		limit = DefaultLimit
 	}
-	s.backend.tidy()
-	err = s.backend.read(func(lines scan) (err error) {
-		page, next, err = list(lines, cwd, after, limit)
+	err = s.query(func(lines scan, skip func(span)) (err error) {
+		page, next, err = list(lines, skip, cwd, after, limit)
 		return err
 	})
 	return page, next, err
+}
+
+// query runs q over the manifest, and warns once of all the lines that it skips.
+func (s *Store) query(q func(lines scan, skip func(span)) error) error {
+	s.backend.tidy(maxReadTidySize)
+	var skipped int
+	var first span
+	err := s.backend.read(func(lines scan) error {
+		return q(lines, func(at span) { skipped, first = skipped+1, at })
+	})
+	if skipped > 0 && s.Warn != nil {
+		s.Warn(fmt.Errorf("%s: skipped %d line(s), the first at byte %d: a record is one JSON object with session_id and cwd, on a line of its own",
+			filepath.Join(s.dir, manifestName), skipped, first.start))
+	}
+	return err
 }
 
 // Acquire makes the caller the one holder of a session, new or old, until it

@@ -87,7 +87,7 @@ func (m *memory) read(query func(scan) error) error {
 	})
 }
 
-func (m *memory) tidy() {}
+func (m *memory) tidy(int64) {}
 
 func (m *memory) openJournal(id string, create bool) (*os.File, error) {
 	m.mu.Lock()

@@ -17,7 +17,7 @@ func TestEverythingIsPrivate(t *testing.T) {
 	check(t, h.Put(Record{}))
 	check(t, h.Append([]byte(`1`)))
 	save(t, h, transcriptIn(t.TempDir(), samplePlace), "1\n")
-	_, err := h.RestoreTranscript(Record{}, filepath.Join(s.dir, "home"))
+	_, err := h.RestoreTranscript(Record{RolloutPath: "/gone/" + samplePlace}, filepath.Join(s.dir, "home"))
 	check(t, err)
 	private := func() {
 		for path := range tree(t, s.dir) {
