@@ -6,10 +6,12 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A Request is what Codex sent to the model.
 type Request struct {
+	Time   time.Time   `json:"-"`
 	Header http.Header `json:"-"`
 	// Body is the whole request, for what the other fields leave out.
 	Body []byte `json:"-"`
@@ -94,7 +96,7 @@ func parseRequest(r *http.Request) (*Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	req := &Request{Header: r.Header, Body: body}
+	req := &Request{Time: time.Now(), Header: r.Header, Body: body}
 	return req, json.Unmarshal(body, req)
 }
 
