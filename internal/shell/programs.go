@@ -89,13 +89,14 @@ func uniqReads(args []arg) bool {
 func printfRule() rule {
 	format := regexp.MustCompile(`^(?:[^%\\]|\\[abfnrtv\\"]|%%|%-?[0-9]*(?:\.[0-9]+)?s)*$`)
 	return func(args []arg) bool {
-		if len(args) > 0 && args[0] == (arg{"--", true}) {
+		ended := len(args) > 0 && args[0] == arg{"--", true}
+		if ended {
 			args = args[1:]
 		}
 		if len(args) == 0 || !args[0].exact {
 			return false
 		}
-		return (args[0].operand() || strings.HasPrefix(args[0].text, "---")) && format.MatchString(args[0].text)
+		return (ended || args[0].operand() || strings.HasPrefix(args[0].text, "---")) && format.MatchString(args[0].text)
 	}
 }
 

@@ -38,6 +38,7 @@ func pieces(script string, parts []syntax.WordPart, literal kind) []piece {
 		case *syntax.DblQuoted:
 			if !part.Dollar {
 				out = append(out, pieces(script, part.Parts, weak)...)
+				out = append(out, piece{"", strong}) // the closing quote
 				continue
 			}
 		}
@@ -83,46 +84,46 @@ func (a arg) operand() bool {
 
 // readArg is false if expanding the word might, in some shell, do more than make arguments.
 func readArg(script string, w *syntax.Word) (arg, bool) {
-	var text, unquoted strings.Builder
-	known, variables := -1, false
+	var text, unquoted, doubleQuoted strings.Builder
+	pattern, variable := -1, -1 // where the first of each is in text
 	for _, p := range pieces(script, w.Parts, bare) {
 		switch p.kind {
 		case expansion:
 			if !plainVariable(p.text) {
 				return arg{}, false
 			}
-			variables = true
-			continue
+			if variable < 0 {
+				variable = text.Len()
+			}
 		case bare:
 			// ^ and ~ are patterns under zsh's extended_glob.
-			if i := strings.IndexAny(p.text, "*?[{^~"); i >= 0 && known < 0 {
-				known = text.Len() + i
+			if i := strings.IndexAny(p.text, "*?[{^~"); i >= 0 && pattern < 0 {
+				pattern = text.Len() + i
 			}
 			unquoted.WriteString(p.text)
 		case weak:
-			if !literalDollars(p.text) {
-				return arg{}, false
-			}
+			doubleQuoted.WriteString(p.text)
 		case strong:
+			doubleQuoted.WriteString(" ")
 		}
 		text.WriteString(p.text)
 	}
 	value, raw := text.String(), source(script, w)
 	switch {
-	case strings.ContainsAny(unquoted.String(), "$#`"), hasSequence(unquoted.String()):
+	case strings.ContainsAny(unquoted.String(), "$#`"), hasSequence(unquoted.String()), !literalDollars(doubleQuoted.String()):
 		return arg{}, false
-	case variables: // zsh evaluates what follows in $a[b] and $a:b
-		return arg{}, !strings.ContainsAny(value, "[{:~")
+	case strings.Contains(unquoted.String(), "~["): // zsh calls a function to name this folder
+		return arg{}, false
+	case variable >= 0: // zsh evaluates what follows in $a[b] and $a:b, and bash makes new names of $a{b,c}
+		return arg{}, !strings.ContainsAny(value[variable:], "[:") && !strings.Contains(unquoted.String(), "{")
 	case raw == "[", raw == "=":
 		return arg{value, true}, true
 	case raw == "~", strings.HasPrefix(raw, "~/"):
 		return arg{text: "/"}, true
-	case strings.Contains(unquoted.String(), "~["): // zsh calls a function to name this folder
-		return arg{}, false
 	case strings.HasPrefix(value, "=") && strings.HasPrefix(unquoted.String(), "="): // zsh's =program
 		return arg{}, true
-	case known >= 0:
-		return arg{text: value[:known]}, true
+	case pattern >= 0:
+		return arg{text: value[:pattern]}, true
 	}
 	return arg{value, true}, true
 }
@@ -140,11 +141,11 @@ func plainVariable(text string) bool {
 // Elsewhere zsh may see an expansion that the parser did not, such as $~a.
 func literalDollars(text string) bool {
 	for _, after := range strings.Split(text, "$")[1:] {
-		if after != "" && !strings.Contains(" |)/", after[:1]) {
+		if after == "" || !strings.Contains(" |)/", after[:1]) {
 			return false
 		}
 	}
-	return !strings.Contains(text, "$$")
+	return true
 }
 
 // hasSequence finds {a..b}. Bash expands {Z..a} to a backslash and a backquote among others,

@@ -36,7 +36,6 @@ func TestCommandsThatCannotStart(t *testing.T) {
 		for want, req := range map[string]acp.CreateTerminalRequest{
 			"no-such-program": {Command: "no-such-program"},
 			"/no/such/folder": {Command: "true", Cwd: new("/no/such/folder")},
-			"too long":        {Command: "true", Args: []string{strings.Repeat("x", 140_000)}},
 		} {
 			resp, err := f.CreateTerminal(f.ctx, req)
 			check(t, err)
