@@ -102,7 +102,8 @@ func (s *scanner) skipBlanks() {
 
 // command reads literal words up to a newline, ; or &&. For apply_patch, a heredoc's body counts as one.
 func (s *scanner) command() (words []arg, ok bool) {
-	for s.skipBlanks(); ; {
+	const most = 8 // no command that matters here has more
+	for s.skipBlanks(); len(words) <= most; {
 		m := token().FindStringSubmatch(s.line)
 		if m == nil {
 			return nil, false
@@ -128,6 +129,7 @@ func (s *scanner) command() (words []arg, ok bool) {
 		}
 		words = append(words, word)
 	}
+	return nil, false
 }
 
 // heredoc cuts out the body that starts on the next line. As in a shell, the script's end ends it too.
