@@ -79,7 +79,7 @@ type Agent struct {
 	log       string
 	exited    chan struct{}
 	stopped   sync.Once
-	excused   atomic.Bool // from tidying up
+	excused   atomic.Bool // the test has ended it
 	link      *link
 	record    *record
 	user      *user
@@ -234,10 +234,16 @@ func (a *Agent) Context() context.Context {
 	return ctx
 }
 
-// Await waits until cond holds.
+// Await waits until cond holds. It gives up at once if the agent has ended of its own accord.
 func (a *Agent) Await(what string, cond func() bool) {
 	a.t.Helper()
-	Await(a.t, what, cond)
+	Await(a.t, what, func() bool {
+		died, holds := closed(a.link.ended) && !a.excused.Load(), cond()
+		if died && !holds {
+			a.t.Fatalf("the agent ended while the test waited for %s", what)
+		}
+		return holds
+	})
 }
 
 // PID returns the agent's process id.

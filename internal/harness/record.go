@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -118,7 +119,7 @@ func (r *record) received(text []byte, msg Message) (method string, ours bool) {
 		req = r.requests[string(msg.ID)]
 		delete(r.requests, string(msg.ID))
 	}
-	r.lines = append(r.lines, line{text, req.method})
+	r.lines = append(r.lines, line{bytes.TrimSpace(text), req.method})
 	return req.method, req.ours
 }
 

@@ -14,6 +14,9 @@ import (
 // tidyTime is how long the agent has to tidy up, and then to exit.
 const tidyTime = 20 * time.Second
 
+// sandboxFolder is what the workspace's own "codex sandbox" keeps in TMPDIR.
+const sandboxFolder = "codex-bwrap-"
+
 // Signal sends the agent a signal, which excuses it from tidying up.
 func (a *Agent) Signal(sig os.Signal) {
 	a.Workspace.littered.Store(true)
@@ -46,6 +49,7 @@ func (a *Agent) AwaitExit() int {
 func (a *Agent) Stop() {
 	a.t.Helper()
 	a.stopped.Do(func() {
+		defer a.excused.Store(true)
 		a.user.change(func() { a.user.leaving = true })
 		for _, hook := range a.link.hooks.list() {
 			hook.Release()
@@ -76,8 +80,11 @@ func (a *Agent) checkTidy(tmpToo bool) {
 		for _, call := range a.Unreleased() {
 			left = append(left, fmt.Sprintf("%s was not released: %.500s", call.Terminal, call.Params))
 		}
-		if entries, _ := os.ReadDir(a.Workspace.Tmp); tmpToo && len(entries) > 0 {
-			left = append(left, fmt.Sprint("left in the workspace's TMPDIR: ", entries))
+		entries, _ := os.ReadDir(a.Workspace.Tmp)
+		for _, entry := range entries {
+			if tmpToo && !strings.HasPrefix(entry.Name(), sandboxFolder) {
+				left = append(left, "left in the workspace's TMPDIR: "+entry.Name())
+			}
 		}
 		return left == nil || closed(a.link.ended)
 	})
@@ -111,7 +118,7 @@ func (a *Agent) lastLines() string {
 	var text strings.Builder
 	lines := a.Lines()
 	for _, l := range lines[max(0, len(lines)-30):] {
-		fmt.Fprintf(&text, "%.400s\n", strings.TrimSpace(l))
+		fmt.Fprintf(&text, "%.400s\n", l)
 	}
 	return text.String()
 }

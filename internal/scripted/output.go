@@ -72,6 +72,9 @@ func (item Item) outputs() (outputs []Output) {
 	if item.Type != "custom_tool_call_output" || !strings.HasPrefix(item.Output[0].Text, "Script ") || len(item.Output) == 1 {
 		return []Output{parseOutput(item.Output)}
 	}
+	if strings.HasPrefix(item.Output[1].Text, "Warning: truncated output") { // the parts no longer match the calls
+		return []Output{parseOutput(item.Output[1:])}
+	}
 	for part := range slices.Chunk(item.Output[1:], 1) {
 		outputs = append(outputs, parseOutput(part))
 	}
@@ -91,5 +94,5 @@ func parseOutput(parts Parts) Output {
 }
 
 var commandHeader = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\A(?:.+\n){0,4}?Process (?:exited with code (-?\d+)|running with session ID (\d+))\n(?:.+\n)*?Output:\n`)
+	return regexp.MustCompile(`\A(?:.*\n){0,4}?Process (?:exited with code (-?\d+)|running with session ID (\d+))\n(?:.+\n)*?Output:\n`)
 })

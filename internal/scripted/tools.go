@@ -125,10 +125,9 @@ const (
 		` : "Process exited with code " + r.exit_code) + "\nOutput:\n" + r.output)`
 )
 
-// program makes the calls at once and shows one part for each. It waits as long as plain mode
-// would, and leaves the cutting of output to the tools.
+// program makes the calls at once and shows one part for each. It waits as long as plain mode would.
 func program(calls []string) string {
-	return `// @exec: {"yield_time_ms": 600000, "max_output_tokens": 1000000}
+	return `// @exec: {"yield_time_ms": 600000}
 for (const r of await Promise.allSettled([
   ` + strings.Join(calls, ",\n  ") + `
 ])) r.status == "rejected" ? text(String(r.reason)) : r.value?.image_url ? image(r.value.image_url) : text(r.value)`
