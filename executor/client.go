@@ -2,8 +2,12 @@ package executor
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 
 	"github.com/coder/acp-go-sdk"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
 )
 
 // Files are ACP's two file calls. They may be made concurrently.
@@ -20,4 +24,11 @@ type Terminals interface {
 	WaitForTerminalExit(context.Context, acp.WaitForTerminalExitRequest) (acp.WaitForTerminalExitResponse, error)
 	KillTerminal(context.Context, acp.KillTerminalRequest) (acp.KillTerminalResponse, error)
 	ReleaseTerminal(context.Context, acp.ReleaseTerminalRequest) (acp.ReleaseTerminalResponse, error)
+}
+
+// codeNotFound is ACP's error code for a resource that does not exist.
+const codeNotFound = -32002
+
+func isNotFound(err error) bool {
+	return jsonrpc.Code(err) == codeNotFound || errors.Is(err, fs.ErrNotExist)
 }

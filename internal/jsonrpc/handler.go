@@ -115,3 +115,11 @@ func (r *request) reply(result any, err error) {
 		r.conn.fail(r.id, asError(err))
 	}
 }
+
+// RequestID returns the id of the request behind ctx.
+func RequestID(ctx context.Context) json.RawMessage {
+	if r, ok := ctx.Value(requestKey{}).(*request); ok {
+		return r.id
+	}
+	return nil
+}

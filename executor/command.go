@@ -1,0 +1,199 @@
+package executor
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/coder/acp-go-sdk"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/shell"
+)
+
+const (
+	// MaxScript is the longest script that a command may have.
+	MaxScript = 16 << 20
+	// KilledCode is the exit code of a command that was stopped.
+	KilledCode = 137
+)
+
+// A Command is a program to run in a client's terminal.
+type Command struct {
+	Argv []string
+	Dir  string
+	// Env is added to the terminal's own environment, as NAME=value.
+	Env []string
+	// Wrapper is a program and arguments that run the words after them, such as a sandbox.
+	Wrapper []string
+	// Input gives the command an input that Write reaches. Otherwise its input is empty.
+	Input bool
+	// Harmless says that the command changes no file.
+	Harmless bool
+	// Terminal is told the terminal's id before that can be released. It may be nil.
+	Terminal func(acp.TerminalId)
+	// Output gets what the command prints, in order, on one goroutine.
+	// The middle of a flood is replaced by a note.
+	Output func(string)
+}
+
+// A Process is a running command.
+type Process struct {
+	w     *Workspace
+	cmd   Command
+	mark  string // tells our lines in the terminal from the command's
+	spool string // the line that names its spool
+
+	stop      context.CancelFunc
+	lastInput atomic.Pointer[time.Time]
+	starting  atomic.Bool // terminal/create is unanswered
+
+	done chan struct{}
+	code int
+	err  error
+}
+
+// Start runs a command until it ends or is killed. Errors come from Wait,
+// because some clients do not answer terminal/create before the end.
+func (w *Workspace) Start(ctx context.Context, cmd Command) *Process {
+	p := &Process{w: w, cmd: cmd, mark: nonce()[:6], spool: w.newSpool(ctx), done: make(chan struct{})}
+	p.lastInput.Store(new(time.Now()))
+	ctx, p.stop = context.WithCancel(w.ctx)
+	w.chores.start(func() {
+		defer p.stop()
+		changed := func() {}
+		if !cmd.Harmless {
+			changed = w.Changing()
+		}
+		var clean bool
+		p.code, clean, p.err = p.run(ctx)
+		if ctx.Err() != nil && !clean {
+			p.code, p.err = KilledCode, nil
+		}
+		changed()
+		close(p.done)
+		if !clean {
+			p.cleanUp()
+		}
+	})
+	return p
+}
+
+// Wait returns the exit code: 128 and the signal's number if one ended the command.
+// An error says why it could not be run or followed.
+func (p *Process) Wait() (code int, err error) {
+	<-p.done
+	return p.code, p.err
+}
+
+// Kill ends the command and its children. It does not wait.
+func (p *Process) Kill() { p.stop() }
+
+// Interrupt sends SIGINT, as Ctrl-C would.
+func (p *Process) Interrupt(ctx context.Context) error {
+	return p.reach(ctx, "await pid; signal INT\n")
+}
+
+// Write sends data to the command's input.
+func (p *Process) Write(ctx context.Context, data []byte) error {
+	if !p.cmd.Input {
+		return errors.New("the command takes no input")
+	}
+	for piece := range slices.Chunk(data, bytesPerVariable) {
+		if err := p.reach(ctx, "send\n", acp.EnvVariable{Name: "ACP_INPUT", Value: base64.StdEncoding.EncodeToString(piece)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Process) reach(ctx context.Context, how string, env ...acp.EnvVariable) error {
+	p.lastInput.Store(new(time.Now()))
+	_, err := p.w.helper(ctx, p.spool+script("reach")+how, env...)
+	return err
+}
+
+// cleanUp kills what a command left, and removes its spool. The watchdog does that
+// when the client kills the terminal, but a client that has not named the terminal cannot be asked to.
+func (p *Process) cleanUp() {
+	for pause := 100 * time.Millisecond; pause < time.Minute; pause *= 2 {
+		again := p.starting.Load()
+		_, err := p.w.helper(context.Background(), p.spool+script("spool", "reach")+"signal 9; remove_spool\n")
+		if err != nil || !again {
+			return
+		}
+		time.Sleep(pause)
+	}
+}
+
+// run returns clean if nothing of the command is left in the workspace.
+func (p *Process) run(ctx context.Context) (code int, clean bool, err error) {
+	if p.w.cfg.Terminals == nil {
+		return 0, true, ErrNoTerminal
+	}
+	l, err := p.prepare(ctx)
+	if err != nil || ctx.Err() != nil {
+		return 0, false, err
+	}
+	p.starting.Store(true)
+	ended := make(chan terminalResult, 1)
+	go func() {
+		end, err := p.w.runTerminal(ctx, l)
+		ended <- terminalResult{end, err}
+	}()
+	return p.follow(ctx, ended)
+}
+
+func (p *Process) prepare(ctx context.Context) (launch, error) {
+	argv, env := p.w.skipLogin(ctx, p.cmd.Argv)
+	for _, variable := range p.cmd.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		env = append(slices.DeleteFunc(slices.Clone(env), func(v acp.EnvVariable) bool { return v.Name == name }),
+			acp.EnvVariable{Name: name, Value: value})
+	}
+	line := p.commandLine(argv)
+	if strings.Contains(line, "\x00") || len(argv) == 0 {
+		return launch{}, errors.New("a command cannot be empty or hold a NUL byte")
+	}
+	if len(line) > scriptLimit {
+		if len(argv) != 3 || !strings.HasSuffix(argv[1], "c") || len(argv[2]) > MaxScript {
+			return launch{}, fmt.Errorf("the command is too long: a script may have %d MiB", MaxScript>>20)
+		}
+		if err := p.w.upload(ctx, p.spool, argv[2], ""); err != nil {
+			return launch{}, fmt.Errorf("sending the script: %w", err)
+		}
+		line = p.commandLine([]string{argv[0], argv[1], `. "$ACP_SPOOL/data"`})
+	}
+	direct, screen, banner := directLimit, "", "yes"
+	if s, err := p.w.surveyed(ctx); err != nil || s.screen {
+		direct, screen = screenLimit, "yes"
+	} else if !s.banner {
+		banner = ""
+	}
+	return launch{
+		script: "set -- " + line + p.spool + assign("workdir", p.cmd.Dir) + assign("mark", p.mark) + assign("direct", direct) +
+			assign("screen", screen) + assign("banner", banner) + script("spool", "command"),
+		env:   env,
+		limit: 2 * directLimit,
+		answered: func(id acp.TerminalId) {
+			p.starting.Store(false)
+			if id != "" && p.cmd.Terminal != nil && ctx.Err() == nil {
+				p.cmd.Terminal(id)
+			}
+		},
+	}, nil
+}
+
+func (p *Process) commandLine(argv []string) string {
+	if p.cmd.Wrapper != nil { // it may change the folder
+		argv = slices.Concat(p.cmd.Wrapper, []string{"sh", "-c", `cd "$0" && exec "$@"`, p.cmd.Dir}, argv)
+	}
+	if p.cmd.Input {
+		argv = []string{"sh", "-c", script("input"), "sh", shell.Join(argv...)}
+	}
+	return call(argv...)
+}

@@ -1,0 +1,224 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/coder/acp-go-sdk"
+
+	"github.com/codexacpremote/codex-acp-remote/patch"
+)
+
+// A RestoreError says that a commit failed and some files could not be put back.
+type RestoreError struct {
+	Cause error
+	// Files stay changed. Each holds its old text.
+	Files []*File
+}
+
+func (e *RestoreError) Error() string {
+	var names []string
+	for _, f := range e.Files {
+		names = append(names, Native(f.Path))
+	}
+	return fmt.Sprintf("%v; restoring failed too, so these files may stay changed: %s", e.Cause, strings.Join(names, ", "))
+}
+
+func (e *RestoreError) Unwrap() error { return e.Cause }
+
+// Commit makes all of the edits or none, and returns them as they were made: what
+// others changed in a file since it was read is merged in. If ctx ends before the last
+// step, the files are restored, which Commit waits for. Only a *RestoreError leaves a change.
+//
+// Texts are written first, because that can be undone. Nothing is removed until they all are safe.
+func (w *Workspace) Commit(ctx context.Context, edits []Edit) ([]Edit, error) {
+	if err := w.Check(edits); err != nil {
+		return nil, err
+	}
+	var keys []string
+	for _, e := range edits {
+		for _, f := range e.Files() {
+			keys = append(keys, f.key())
+		}
+	}
+	unlock, err := w.cfg.Shared.lock(ctx, keys)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if edits, err = w.rebase(ctx, edits); err != nil {
+		return nil, err
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+
+	// A write that was sent must be seen to its end, or it could land after its own undoing.
+	steady := context.WithoutCancel(ctx)
+	puts, last := plan(edits)
+	err = cmp.Or(w.putAll(steady, puts), context.Cause(ctx))
+	var unsure []*File
+	if err == nil && !last.empty() {
+		if err = w.arrange(steady, last); err != nil {
+			err = fmt.Errorf("cannot delete or move a file: %w", err)
+			unsure = w.gone(steady, edits, last.remove)
+		}
+	}
+	for _, p := range last.remove {
+		w.recordRemoval(edits, p)
+	}
+	if err == nil {
+		return edits, nil
+	}
+	if changed := w.restore(steady, puts, unsure); len(changed) > 0 {
+		return nil, &RestoreError{Cause: err, Files: changed}
+	}
+	return nil, err
+}
+
+// A put is one file's new text.
+type put struct {
+	file   *File
+	text   string
+	hidden hidden
+	err    error
+}
+
+func plan(edits []Edit) (puts []*put, last arrangement) {
+	for _, e := range edits {
+		target := e.Target()
+		switch {
+		case e.Delete:
+			last.remove = append(last.remove, e.File.Path)
+			continue
+		case e.sameFile():
+			if target = e.File; e.File.key() != e.Dest.key() { // only the case of the name changes
+				last.renames = append(last.renames, rename{e.File.Path, e.Dest.Path})
+			}
+		case e.Dest != nil:
+			last.remove = append(last.remove, e.File.Path)
+		}
+		if mode := cmp.Or(e.Mode, e.File.Mode); mode != "" && mode != target.Mode {
+			last.modes = append(last.modes, modeChange{target.Path, mode})
+		}
+		h := hidden{cr: target.hidden.cr || e.File.hidden.cr, bom: target.hidden.bom || e.File.hidden.bom}
+		puts = append(puts, &put{file: target, text: e.Text, hidden: h})
+	}
+	return puts, last
+}
+
+func (p *put) direct() bool { return p.file.direct || !IsText(p.text) }
+
+// arrange changes names behind the editor's back, as a command does.
+func (w *Workspace) arrange(ctx context.Context, a arrangement) error {
+	defer w.cfg.Shared.begin()()
+	return w.disk.arrange(ctx, a)
+}
+
+func (w *Workspace) recordRemoval(edits []Edit, p string) {
+	i := slices.IndexFunc(edits, func(e Edit) bool { return e.File.Path == p })
+	w.cfg.Shared.recordWrite(edits[i].File.key(), checksum{})
+}
+
+// putAll leaves exactly each put's bytes on the disk, and each failure in its put. It returns the first.
+func (w *Workspace) putAll(ctx context.Context, puts []*put) error {
+	direct := make(chan struct{}, helpersAtOnce)
+	each(puts, callsAtOnce, func(_ int, p *put) {
+		if p.direct() {
+			direct <- struct{}{}
+			defer func() { <-direct }()
+			p.err = w.diskWrite(ctx, p.file, p.text)
+		} else {
+			p.err = w.clientWrite(ctx, p)
+		}
+	})
+
+	// Not every client makes folders. Trying first spares the others a helper.
+	var homeless []*put
+	var folders arrangement
+	for _, p := range puts {
+		if p.err != nil && !p.direct() && !errors.Is(p.err, errTimeout) && len(p.file.missingFolders()) > 0 {
+			homeless = append(homeless, p)
+			folders.makeDirs = append(folders.makeDirs, path.Dir(p.file.Real))
+		}
+	}
+	if len(homeless) > 0 {
+		err := w.disk.arrange(ctx, folders)
+		each(homeless, callsAtOnce, func(_ int, p *put) {
+			if p.err = err; err == nil {
+				p.err = w.clientWrite(ctx, p)
+			}
+		})
+	}
+
+	w.mendEndings(ctx, puts)
+	for _, p := range puts {
+		if p.err != nil {
+			return fmt.Errorf("cannot write %s: %w", Native(p.file.Path), p.err)
+		}
+	}
+	return nil
+}
+
+// missingFolders returns the folders that must be made for a new file, deepest first.
+func (f *File) missingFolders() []string {
+	if f.Real == "" {
+		return nil
+	}
+	above := ancestors(f.Real)[1:]
+	return above[:max(0, slices.Index(above, f.folder))]
+}
+
+func (w *Workspace) clientWrite(ctx context.Context, p *put) error {
+	ctx, cancel := w.bounded(ctx)
+	defer cancel()
+	defer w.cfg.Shared.recordWrite(p.file.key(), sumOf(p.text))
+	_, err := w.cfg.Files.WriteTextFile(ctx, acp.WriteTextFileRequest{
+		SessionId: w.cfg.SessionID, Path: Native(p.file.Path), Content: p.hidden.view(p.text),
+	})
+	return err
+}
+
+func (w *Workspace) diskWrite(ctx context.Context, f *File, data string) error {
+	defer w.cfg.Shared.begin()()
+	defer w.cfg.Shared.recordWrite(f.key(), checksum{})
+	return w.disk.write(ctx, f.Path, data)
+}
+
+// mendEndings looks at what the client saved wherever line endings or a byte order mark were at
+// stake. Some clients that hide them restore them, some drop them, and some make mixed ones alike.
+func (w *Workspace) mendEndings(ctx context.Context, puts []*put) {
+	if _, blind := w.disk.(blindDisk); blind {
+		return
+	}
+	var doubtful []*put
+	var paths []string
+	for _, p := range puts {
+		shownBefore := p.file.Kind == Regular && p.hidden == hidden{} && patch.Plain(p.file.Text) != p.file.Text
+		if p.err == nil && !p.direct() && !shownBefore && (p.hidden != hidden{} || patch.Plain(p.text) != p.text) {
+			doubtful, paths = append(doubtful, p), append(paths, p.file.Path)
+		}
+	}
+	if len(doubtful) == 0 {
+		return
+	}
+	infos, err := w.disk.inspect(ctx, paths)
+	each(doubtful, helpersAtOnce, func(i int, p *put) {
+		if p.err = err; err != nil || infos[i].sum == sumOf(p.text) {
+			return
+		}
+		var saved string
+		if saved, p.err = w.savedBytes(ctx, infos[i], buffer{text: patch.Plain(p.text)}); p.err != nil {
+			return
+		}
+		// The editor may also have formatted the text, or merged the user's typing into it.
+		if mended := patch.Conform(saved, p.text); mended != saved {
+			p.err = w.diskWrite(ctx, p.file, mended)
+		}
+	})
+}

@@ -1,0 +1,186 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// localDisk is the disk of the machine that we run on.
+type localDisk struct{}
+
+func (localDisk) look(p string) (Info, fs.FileInfo) {
+	info := Info{Path: p}
+	stat, err := os.Stat(p)
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		info.Kind = Other
+	case err != nil:
+	case stat.IsDir():
+		info.Kind = Directory
+	case stat.Mode().IsRegular():
+		info.Kind = Regular
+	default:
+		info.Kind = Other
+	}
+	rest := ""
+	for range 255 { // of links and missing folders together
+		if target, err := os.Readlink(p); err == nil {
+			info.Link = info.Link || p == info.Path
+			if target = filepath.ToSlash(target); !IsAbs(target) {
+				target = p[:strings.LastIndexByte(p, '/')+1] + target // not cleaned: .. comes after links
+			}
+			p = strings.TrimSuffix(target, "/")
+		} else if folder, err := filepath.EvalSymlinks(p + "/"); err == nil && isLocalDir(folder) {
+			info.folder = Clean(folder)
+			info.Real = Clean(info.folder + rest)
+			break
+		} else if cut := strings.LastIndexByte(p, '/'); cut >= 0 {
+			p, rest = p[:cut], p[cut:]+rest
+		}
+	}
+	return info, stat
+}
+
+func (d localDisk) inspect(_ context.Context, paths []string) ([]Info, error) {
+	infos := make([]Info, len(paths))
+	for i, p := range paths {
+		info, stat := d.look(p)
+		if info.Kind == Regular {
+			info.sum.size = stat.Size()
+			info.Mode = strconv.FormatUint(uint64(stat.Mode().Perm()), 8)
+			info.changedAfter, info.changedBefore = stat.ModTime(), stat.ModTime().Add(clockTick)
+			info.identity = identity(info.Real, stat)
+		}
+		if info.readable() == nil {
+			data, err := os.ReadFile(p)
+			if info.sum = sumOf(string(data)); err != nil {
+				info.Kind = Other
+			}
+		}
+		infos[i] = info
+	}
+	return infos, nil
+}
+
+// identity is the same for two spellings of a name on a disk that ignores case.
+func identity(realPath string, stat fs.FileInfo) string {
+	folded := strings.ToLower(realPath)
+	if other, err := os.Stat(folded); err == nil && os.SameFile(stat, other) {
+		return folded
+	}
+	return realPath
+}
+
+func (localDisk) read(_ context.Context, file Info) (string, error) {
+	data, err := os.ReadFile(file.Path)
+	return string(data), err
+}
+
+func (localDisk) write(_ context.Context, p, data string) error {
+	if err := os.MkdirAll(filepath.Dir(p), 0o777); err != nil {
+		return err
+	}
+	return os.WriteFile(p, []byte(data), 0o666)
+}
+
+func (localDisk) arrange(_ context.Context, a arrangement) error {
+	for _, dir := range a.makeDirs {
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return err
+		}
+	}
+	for _, m := range a.modes {
+		mode, _ := strconv.ParseUint(m.mode, 8, 32) // inspect wrote it
+		if err := os.Chmod(m.path, fs.FileMode(mode)); err != nil {
+			return err
+		}
+	}
+	for _, r := range a.renames {
+		if err := os.Rename(r.from, r.to); err != nil {
+			return err
+		}
+	}
+	if err := removeAllOrNone(a.remove); err != nil {
+		return err
+	}
+	for _, dir := range a.removeDirs {
+		_ = os.Remove(dir) // fails for one that is not empty
+	}
+	return nil
+}
+
+// removeAllOrNone renames each file first, which can be undone.
+func removeAllOrNone(files []string) error {
+	mark := nonce()
+	aside := func(i int) string { return fmt.Sprintf("%s/.%s-%d", path.Dir(files[i]), mark, i) }
+	for i, file := range files {
+		if err := os.Rename(file, aside(i)); err != nil {
+			for j := range i {
+				err = errors.Join(err, os.Rename(aside(j), files[j]))
+			}
+			return err
+		}
+	}
+	var err error
+	for i := range files {
+		err = errors.Join(err, os.Remove(aside(i)))
+	}
+	return err
+}
+
+func (d localDisk) survey(_ context.Context, dirs []string, marks Landmarks) (*survey, error) {
+	s := newSurvey(marks)
+	home, _ := os.UserHomeDir()
+	s.system = System{OS: strings.Replace(runtime.GOOS, "darwin", "macos", 1), Shell: defaultSystem.Shell, Home: Clean(home), TempDir: Clean(os.TempDir())}
+	note := func(p string) Kind {
+		info, _ := d.look(p)
+		s.add(info)
+		return info.Kind
+	}
+	keep := func(p string) {
+		if text, err := os.ReadFile(p); err == nil {
+			s.texts[p] = string(text)
+		}
+	}
+	var walk func(dir string, depth int)
+	walk = func(dir string, depth int) {
+		entries, err := os.ReadDir(dir)
+		for _, entry := range entries {
+			if len(s.entries) > maxEntries {
+				return
+			}
+			p := dir + "/" + entry.Name()
+			if kind := note(p); kind == Directory && depth > 0 && entry.Name()[0] != '.' {
+				walk(p, depth-1)
+			} else if kind == Regular && entry.Name() == marks.Document {
+				keep(p)
+			}
+		}
+		s.listed[dir] = err == nil
+	}
+	for _, dir := range dirs {
+		note(dir)
+		for _, name := range marks.all() {
+			p := Resolve(dir, name)
+			if _, err := os.Stat(p); err != nil {
+				continue
+			}
+			if kind := note(p); kind == Directory && slices.Contains(marks.Trees, name) {
+				walk(p, marks.Depth)
+			} else if kind == Regular && slices.Contains(marks.Texts, name) {
+				keep(p)
+			}
+		}
+		s.marked[dir] = true
+	}
+	return s, nil
+}

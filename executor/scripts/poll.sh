@@ -1,0 +1,28 @@
+# Waits for output past $offset, unless this is the $final call. Prints the spool's
+# size, whether it was emptied, and the new bytes: of too many, $half from each end.
+exec 2>/dev/null
+read pid tee <"$d/pid"
+pause=0.05 pauses=0
+while size=$(wc -c <"$d/out") && [ -z "$final" ] && [ $size -le $offset ] && kill -0 $tee; do
+	sleep $pause || sleep 1
+	pauses=$((pauses + 1))
+	[ $pauses -lt 40 ] || [ -p "$d/in" ] || pause=0.25
+done
+
+# A flood must not fill the disk. With tee stopped, nothing is lost between reading and emptying.
+emptied=
+if [ -z "$final" ] && [ ${size:-0} -gt $most ] && : >"$d/cut" && kill -STOP $tee; then
+	trap 'kill -CONT $tee' EXIT
+	trap 'exit 1' HUP INT TERM
+	size=$(wc -c <"$d/out") emptied=yes
+fi
+printf '%s\0' $((${size:-0})) "$emptied"
+new=$((${size:-0} - offset))
+if [ $new -gt $((2 * half)) ]; then
+	tail -c +$((offset + 1)) "$d/out" | head -c $half
+	tail -c +$((size - half + 1)) "$d/out" | head -c $half
+elif [ $new -gt 0 ]; then
+	tail -c +$((offset + 1)) "$d/out" | head -c $new
+fi
+[ -z "$emptied" ] || : >"$d/out"
+[ -z "$final" ] || remove_spool

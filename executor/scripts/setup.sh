@@ -1,0 +1,19 @@
+# What costs too much to learn for each command: what the login shell adds, and whether $sandbox works.
+d=${TMPDIR:-/tmp}/$spool
+variables='BEGIN { for (name in ENVIRON) printf "%s=%s\001", name, ENVIRON[name] }'
+case ${shell##*/} in
+bash) names='compgen -A function' ;;
+zsh) names='print -l ${(k)functions} ${(k)aliases}' ;;
+*) names=: ;;
+esac
+# A file, not a pipe, takes the answer: an agent that the profile starts would hold a pipe open.
+make_spool || exit
+"$shell" -lc '{ awk "$1"; printf "\0"; '"$names"'; } >"$2"' "$shell" "$variables" "$d/login" >/dev/null 2>&1 &
+
+# The sandbox must run a command, and stop it from writing.
+sandbox=$(command -v "$sandbox") && proof=$("$sandbox" "$@" sh -c 'echo ran; echo >"$1"' sh "$d/proof" 2>/dev/null)
+if [ "$proof" = ran ] && [ ! -e "$d/proof" ]; then put "$sandbox"; look "$sandbox"; else put ''; fi
+put "$(awk "$variables" 2>/dev/null)"
+wait
+cat "$d/login" 2>/dev/null
+remove_spool

@@ -1,0 +1,75 @@
+package codex
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
+)
+
+// Options configure an app-server.
+type Options struct {
+	// Path is passed to Find.
+	Path string
+	// Overrides are key=value pairs for Codex's -c.
+	Overrides []string
+	// Client is how we introduce ourselves.
+	Client ClientInfo
+	// Handlers serve Codex's notifications and requests. Other requests are refused.
+	Handlers map[string]jsonrpc.Handler
+	Log      hclog.Logger
+}
+
+// A Server is a running `codex app-server`.
+type Server struct {
+	*Process
+	Path, Version, Home string
+}
+
+// unwanted notifications are large or frequent, and tell us nothing new.
+var unwanted = []string{
+	"turn/diff/updated", "item/commandExecution/outputDelta", "item/fileChange/outputDelta", "item/fileChange/patchUpdated",
+	"thread/status/changed", "thread/readState/changed", "thread/settings/updated", "thread/started",
+}
+
+// Start runs an app-server that has no local environment, so that a thread runs nothing until it is given one of ours.
+func Start(ctx context.Context, opts Options) (*Server, error) {
+	path, err := Find(opts.Path)
+	if err != nil {
+		return nil, err
+	}
+	args := []string{"app-server"}
+	for _, override := range opts.Overrides {
+		args = append(args, "-c", override)
+	}
+	process, err := Spawn(path, args, []string{"CODEX_EXEC_SERVER_URL=none"}, opts.Handlers, opts.Log)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{Process: process, Path: path}
+	if err := s.initialize(ctx, opts.Client); err != nil {
+		process.Stop()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) initialize(ctx context.Context, client ClientInfo) error {
+	info, err := Initialize.Call(ctx, s, InitializeParams{
+		ClientInfo:   client,
+		Capabilities: Capabilities{ExperimentalAPI: true, OptOutNotificationMethods: unwanted},
+	})
+	if err != nil {
+		return fmt.Errorf("%w\nIf %s is not Codex %s or later, %s", err, s.Path, OldestVersion, Remedy)
+	}
+	_, version, _ := strings.Cut(info.UserAgent, "/")
+	s.Version, _, _ = strings.Cut(version, " ")
+	s.Home = info.CodexHome
+	if err := CheckVersion(s.Version); err != nil {
+		return err
+	}
+	return s.Notify("initialized", nil)
+}

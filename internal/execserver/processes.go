@@ -1,0 +1,183 @@
+package execserver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
+)
+
+// A Process is a running command or server. Its methods may be called concurrently.
+type Process interface {
+	// Wait returns the exit code after the last output. An error says why there is none.
+	Wait() (code int, err error)
+	Write(ctx context.Context, data []byte) error
+	Interrupt(ctx context.Context) error
+	// Kill ends the process and its children without waiting. It may be called after the end.
+	Kill()
+}
+
+// Output takes what a process prints to "stdout", "stderr" or "pty".
+type Output func(stream string, data []byte)
+
+// A StartRequest is Codex's request for a process.
+type StartRequest struct {
+	ProcessID string            `json:"processId"`
+	Argv      []string          `json:"argv"`
+	Cwd       fileURI           `json:"cwd"`
+	Env       map[string]string `json:"env"`
+	EnvPolicy struct {
+		Set map[string]string `json:"set"`
+	} `json:"envPolicy"`
+	TTY       bool `json:"tty"`
+	PipeStdin bool `json:"pipeStdin"`
+	// Sandbox is nil if Codex thinks that the command may do anything.
+	Sandbox *Sandbox `json:"sandbox"`
+	// Metadata is nil for an MCP server.
+	Metadata *struct {
+		ThreadID   string `json:"threadId"`
+		ToolCallID string `json:"toolCallId"`
+	} `json:"metadata"`
+
+	raw json.RawMessage // for Native, which must see members that we do not know
+}
+
+// UnmarshalJSON also keeps the request as it came.
+func (r *StartRequest) UnmarshalJSON(data []byte) error {
+	type plain StartRequest
+	r.raw = slices.Clone(data)
+	return json.Unmarshal(data, (*plain)(r))
+}
+
+// Dir returns the working directory.
+func (r *StartRequest) Dir() string { return string(r.Cwd) }
+
+// Variables returns what Codex and the user's settings add to a command's environment, as NAME=value.
+func (r *StartRequest) Variables() []string {
+	var variables []string
+	for _, set := range []map[string]string{r.EnvPolicy.Set, r.Env} {
+		for _, name := range slices.Sorted(maps.Keys(set)) {
+			variables = append(variables, name+"="+set[name])
+		}
+	}
+	return variables
+}
+
+type processRef struct {
+	ProcessID string `json:"processId"`
+}
+
+type started struct {
+	processRef
+	// SandboxType keeps Codex from taking a failure for a denial, and running the command again.
+	SandboxType string `json:"sandboxType"`
+}
+
+// A processEvent is the params of process/output, process/exited and process/closed.
+type processEvent struct {
+	processRef
+	Seq      int    `json:"seq"`
+	Stream   string `json:"stream,omitempty"`
+	Chunk    []byte `json:"chunk,omitempty"`
+	ExitCode *int   `json:"exitCode,omitempty"`
+}
+
+// maxChunk keeps each event well under what Codex buffers for one.
+const maxChunk = 256 << 10
+
+func (e *Environment) start(ctx context.Context, conn *jsonrpc.Conn, req *StartRequest) (started, error) {
+	if req == nil || len(req.Argv) == 0 {
+		return started{}, errors.New("there is no command")
+	}
+	ref := processRef{req.ProcessID}
+	replied := make(chan struct{})
+	jsonrpc.AfterReply(ctx, func() { close(replied) })
+	var order sync.Mutex
+	seq := 0
+	send := func(method string, event processEvent) {
+		<-replied
+		order.Lock()
+		defer order.Unlock()
+		seq++
+		event.processRef, event.Seq = ref, seq
+		_ = conn.Notify(method, event) // if Codex is gone, nobody needs it
+	}
+	output := func(stream string, data []byte) {
+		for chunk := range slices.Chunk(data, maxChunk) {
+			send("process/output", processEvent{Stream: stream, Chunk: chunk})
+		}
+	}
+	process, err := e.Host.Start(req, output)
+	if err != nil {
+		return started{}, errors.New(err.Error()) // without another link's code
+	}
+	e.mu.Lock()
+	e.processes[ref.ProcessID] = process
+	e.mu.Unlock()
+	orphaned := context.AfterFunc(ctx, process.Kill)
+	go func() {
+		code, err := process.Wait()
+		orphaned()
+		if err != nil {
+			code = 1
+			output("stderr", []byte("\n"+err.Error()+"\n"))
+		}
+		e.mu.Lock()
+		delete(e.processes, ref.ProcessID)
+		e.mu.Unlock()
+		send("process/exited", processEvent{ExitCode: &code})
+		send("process/closed", processEvent{})
+	}()
+	return started{ref, "none"}, nil
+}
+
+func (e *Environment) process(id string) Process {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.processes[id]
+}
+
+type writeParams struct {
+	processRef
+	Chunk   []byte `json:"chunk"`
+	WriteID string `json:"writeId"`
+}
+
+func (e *Environment) write(ctx context.Context, params writeParams) (status, error) {
+	p := e.process(params.ProcessID)
+	if p == nil {
+		return status{"unknownProcess"}, nil
+	}
+	return status{"accepted"}, p.Write(ctx, params.Chunk)
+}
+
+type signalParams struct {
+	processRef
+	Signal string `json:"signal"`
+}
+
+func (e *Environment) signal(ctx context.Context, params signalParams) (none, error) {
+	if params.Signal != "interrupt" {
+		return none{}, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "unknown signal %q", params.Signal)
+	}
+	if p := e.process(params.ProcessID); p != nil {
+		return none{}, p.Interrupt(ctx)
+	}
+	return none{}, nil
+}
+
+type terminated struct {
+	Running bool `json:"running"`
+}
+
+func (e *Environment) terminate(_ context.Context, params processRef) (terminated, error) {
+	p := e.process(params.ProcessID)
+	if p != nil {
+		p.Kill()
+	}
+	return terminated{Running: p != nil}, nil
+}
