@@ -193,7 +193,7 @@ func (w *Workspace) diskWrite(ctx context.Context, f *File, data string) error {
 // mendEndings looks at what the client saved wherever line endings or a byte order mark were at
 // stake. Some clients that hide them restore them, some drop them, and some make mixed ones alike.
 func (w *Workspace) mendEndings(ctx context.Context, puts []*put) {
-	if _, blind := w.disk.(blindDisk); blind {
+	if !w.SeesDisk() {
 		return
 	}
 	var doubtful []*put

@@ -50,7 +50,7 @@ func (e Edit) sameFile() bool {
 
 // Check returns why the edits cannot be committed together, if that can be seen beforehand.
 func (w *Workspace) Check(edits []Edit) error {
-	_, blind := w.disk.(blindDisk)
+	blind := !w.SeesDisk()
 	touched := map[string]int{}
 	for i, e := range edits {
 		for _, f := range e.Files() {
@@ -66,7 +66,7 @@ func (w *Workspace) Check(edits []Edit) error {
 			}
 			touched[key] = i
 		}
-		switch removes := e.Delete || e.Dest != nil && !e.sameFile(); {
+		switch removes := e.Delete || e.Moves(); {
 		case removes && e.File.Kind == Missing:
 			return e.File.readable()
 		case removes && blind:
@@ -135,3 +135,6 @@ func (e *Edit) rebase(now map[string]*File) error {
 	}
 	return nil
 }
+
+// Moves reports whether the edit takes a file from one place to another. A move onto itself does not.
+func (e Edit) Moves() bool { return e.Dest != nil && !e.sameFile() }

@@ -86,7 +86,7 @@ func (w *Workspace) Read(ctx context.Context, paths ...string) []*File {
 	var infos []Info
 	var inspectErr error
 	inspected := make(chan struct{})
-	_, blind := w.disk.(blindDisk)
+	blind := !w.SeesDisk()
 	go func() {
 		defer close(inspected)
 		if strings.ContainsAny(strings.Join(paths, ""), "\n\x00") {

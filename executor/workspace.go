@@ -149,3 +149,9 @@ func (w *Workspace) looksInside(p string) bool {
 		return inside
 	})
 }
+
+// SeesDisk reports whether there is a way to the disk. Without one, links and missing files cannot be told, and nothing can be deleted.
+func (w *Workspace) SeesDisk() bool {
+	_, blind := w.disk.(blindDisk)
+	return !blind
+}

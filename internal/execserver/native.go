@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 
 	"github.com/hashicorp/go-hclog"
@@ -48,7 +49,7 @@ func (n *Native) connect(ctx context.Context) (*codex.Process, error) {
 		}
 	})
 	handlers := map[string]jsonrpc.Handler{"process/output": event, "process/exited": event, "process/closed": event}
-	server, err := codex.Spawn(path, []string{"exec-server", "--listen", "stdio"}, nil, handlers, n.Log)
+	server, err := codex.Spawn(path, []string{"exec-server", "--listen", "stdio"}, []string{"CODEX_API_KEY=", "OPENAI_API_KEY="}, handlers, n.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -86,8 +87,11 @@ func (n *Native) Close() {
 	}
 }
 
-// Start runs the request as Codex sent it, except for changes to its Argv and Env.
-func (n *Native) Start(ctx context.Context, req *StartRequest, out Output) (Process, error) {
+// Confines reports whether Codex's sandbox can be relied on here. On Windows it is off unless it was set up.
+func (*Native) Confines() bool { return runtime.GOOS != "windows" }
+
+// Start runs the request as Codex sent it, except for changes to its Argv and Env. Its sandbox applies only if confine is set.
+func (n *Native) Start(ctx context.Context, req *StartRequest, confine bool, out Output) (Process, error) {
 	server, err := n.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -102,6 +106,9 @@ func (n *Native) Start(ctx context.Context, req *StartRequest, out Output) (Proc
 	var params map[string]json.RawMessage
 	if err := errors.Join(json.Unmarshal(req.raw, &params), json.Unmarshal(changes, &params)); err != nil {
 		return nil, err
+	}
+	if !confine {
+		delete(params, "sandbox")
 	}
 	n.processes.Store(p.ref.ProcessID, p)
 	p.forget = func() { n.processes.Delete(p.ref.ProcessID) }

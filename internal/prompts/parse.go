@@ -127,3 +127,9 @@ func scalar(lines []string) string {
 	}
 	return value
 }
+
+// Heading returns the name and the description in a document's front matter, such as a skill's. Either may be empty.
+func Heading(text string) (name, description string) {
+	fields, _, _ := frontMatter(trimBlankLines(patch.Plain(text))) // with an error there are none
+	return scalar(fields["name"]), scalar(fields["description"])
+}

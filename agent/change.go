@@ -1,0 +1,131 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/codexacpremote/codex-acp-remote/executor"
+	"github.com/codexacpremote/codex-acp-remote/patch"
+)
+
+// maxShortLine is the most of a diff or an attachment that goes into one update for a client that takes only short lines.
+const maxShortLine = 512 << 10
+
+// A change is what an edit did to one file, with all that it takes to show it and to reverse it.
+type change struct {
+	Path   string `json:"path"`
+	MoveTo string `json:"moveTo,omitempty"`
+	// Before is nil for a new file, and After for a deleted one.
+	Before *blob  `json:"before,omitempty"`
+	After  *blob  `json:"after,omitempty"`
+	Mode   string `json:"mode,omitempty"`
+	// Overwritten is the file that a move replaced.
+	Overwritten     *blob  `json:"overwritten,omitempty"`
+	OverwrittenMode string `json:"overwrittenMode,omitempty"`
+	// Replaces marks a new file that may stand where a command of the same turn removed one.
+	Replaces bool `json:"replaces,omitempty"`
+}
+
+// A blob is a file's bytes: in JSON a string if they are UTF-8, else {"base64": …}.
+type blob string
+
+type encodedBlob struct {
+	Bytes []byte `json:"base64"`
+}
+
+func (b blob) MarshalJSON() ([]byte, error) {
+	if utf8.ValidString(string(b)) {
+		return json.Marshal(string(b))
+	}
+	return json.Marshal(encodedBlob{[]byte(b)})
+}
+
+func (b *blob) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		return json.Unmarshal(data, (*string)(b))
+	}
+	var encoded encodedBlob
+	err := json.Unmarshal(data, &encoded)
+	*b = blob(encoded.Bytes)
+	return err
+}
+
+func (b *blob) String() string {
+	if b == nil {
+		return ""
+	}
+	return string(*b)
+}
+
+func contentOf(f *executor.File) *blob {
+	if f.Kind == executor.Missing {
+		return nil
+	}
+	return new(blob(f.Text))
+}
+
+func changesOf(edits []executor.Edit) []change {
+	changes := make([]change, len(edits))
+	for i, e := range edits {
+		c := change{Path: e.File.Path, Before: contentOf(e.File), Mode: e.File.Mode}
+		if !e.Delete {
+			c.After = new(blob(e.Text))
+		}
+		if e.Moves() {
+			c.MoveTo, c.Overwritten, c.OverwrittenMode = e.Dest.Path, contentOf(e.Dest), e.Dest.Mode
+		}
+		changes[i] = c
+	}
+	return changes
+}
+
+// needsShortLines reports whether the client may refuse a long line. One that takes whole files through its own calls does not.
+func (v *view) needsShortLines() bool { return !v.a.peer.Load().write }
+
+// diffs shows each file's whole old and new text. A move shows as the old file emptied and the new one written.
+func (v *view) diffs(changes []change) []content {
+	var diffs []content
+	add := func(path string, before, after *blob) {
+		diffs = append(diffs, content{Type: "diff", Path: executor.Native(path), OldText: (*string)(before), NewText: new(after.String())})
+	}
+	for _, c := range changes {
+		if c.MoveTo == "" {
+			add(c.Path, c.Before, c.After)
+			continue
+		}
+		add(c.Path, c.Before, nil)
+		add(c.MoveTo, c.Overwritten, c.After)
+	}
+	if !v.needsShortLines() || len(raw(diffs)) <= maxShortLine {
+		return diffs
+	}
+	var hunks excerpt
+	for _, d := range diffs {
+		hunks.add(patch.Unified(d.Path, *cmp.Or(d.OldText, new("")), *d.NewText))
+	}
+	return []content{textContent(fenced("diff", hunks.String()))}
+}
+
+// showChanges puts diffs in a call, unless it has the same ones.
+func (v *view) showChanges(id string, changes []change) {
+	diffs := v.diffs(changes)
+	v.with(id, func(open *openCall) toolCall {
+		if open.ours = true; slices.EqualFunc(diffs, open.Content, func(a, b content) bool {
+			return a.Type == "diff" && a.Path == b.Path && *a.NewText == *b.NewText && *cmp.Or(a.OldText, new("")) == *cmp.Or(b.OldText, new(""))
+		}) {
+			return toolCall{}
+		}
+		return toolCall{Content: diffs}
+	})
+}
+
+func (v *view) journalChanges(e editEntry) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.journal.add(entry{Edit: &e})
+	if open := v.calls[e.Call]; open != nil {
+		open.journalled = true
+	}
+}
