@@ -53,7 +53,7 @@ type Environment struct {
 	close context.CancelFunc
 
 	mu        sync.Mutex
-	processes map[string]Process
+	processes map[string]*fedProcess
 	// offered is nil once the survey's documents are too old to serve, and before that holds those already served.
 	offered  map[string]bool
 	hintedBy string                    // the tool call that reads belongs to
@@ -66,7 +66,7 @@ type Environment struct {
 // NewEnvironment returns an environment to Register.
 func NewEnvironment(cfg Config) *Environment {
 	e := &Environment{
-		Config: cfg, processes: map[string]Process{}, offered: map[string]bool{},
+		Config: cfg, processes: map[string]*fedProcess{}, offered: map[string]bool{},
 		reads: map[string]*executor.File{}, announced: make(chan struct{}),
 	}
 	e.ctx, e.close = context.WithCancel(context.Background())
@@ -96,6 +96,7 @@ func (e *Environment) serve(stream jsonrpc.Stream, log hclog.Logger) {
 		"fs/readFile":         jsonrpc.Method(e.readFile),
 		"fs/writeFile":        jsonrpc.Method(e.writeFile),
 		"fs/remove":           jsonrpc.Method(e.remove),
+		"process/read":        jsonrpc.Method(e.readProcess),
 		"process/write":       jsonrpc.Method(e.write),
 		"process/signal":      jsonrpc.Method(e.signal),
 		"process/terminate":   jsonrpc.Method(e.terminate),

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"sync"
+	"time"
 
 	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
 )
@@ -77,46 +77,18 @@ type started struct {
 	SandboxType string `json:"sandboxType"`
 }
 
-// A processEvent is the params of process/output, process/exited and process/closed.
-type processEvent struct {
-	processRef
-	Seq      int    `json:"seq"`
-	Stream   string `json:"stream,omitempty"`
-	Chunk    []byte `json:"chunk,omitempty"`
-	ExitCode *int   `json:"exitCode,omitempty"`
-}
-
-// maxChunk keeps each event well under what Codex buffers for one.
-const maxChunk = 256 << 10
-
 func (e *Environment) start(ctx context.Context, conn *jsonrpc.Conn, req *StartRequest) (started, error) {
 	if req == nil || len(req.Argv) == 0 {
 		return started{}, errors.New("there is no command")
 	}
-	ref := processRef{req.ProcessID}
-	replied := make(chan struct{})
-	jsonrpc.AfterReply(ctx, func() { close(replied) })
-	var order sync.Mutex
-	seq := 0
-	send := func(method string, event processEvent) {
-		<-replied
-		order.Lock()
-		defer order.Unlock()
-		seq++
-		event.processRef, event.Seq = ref, seq
-		_ = conn.Notify(method, event) // if Codex is gone, nobody needs it
-	}
-	output := func(stream string, data []byte) {
-		for chunk := range slices.Chunk(data, maxChunk) {
-			send("process/output", processEvent{Stream: stream, Chunk: chunk})
-		}
-	}
-	process, err := e.Host.Start(req, output)
+	f := &feed{conn: conn, ref: processRef{req.ProcessID}, replied: make(chan struct{})}
+	jsonrpc.AfterReply(ctx, func() { close(f.replied) })
+	process, err := e.Host.Start(req, f.output)
 	if err != nil {
 		return started{}, errors.New(err.Error()) // without another link's code
 	}
 	e.mu.Lock()
-	e.processes[ref.ProcessID] = process
+	e.processes[req.ProcessID] = &fedProcess{process, f}
 	e.mu.Unlock()
 	orphaned := context.AfterFunc(ctx, process.Kill)
 	go func() {
@@ -124,21 +96,54 @@ func (e *Environment) start(ctx context.Context, conn *jsonrpc.Conn, req *StartR
 		orphaned()
 		if err != nil {
 			code = 1
-			output("stderr", []byte("\n"+err.Error()+"\n"))
+			f.output("stderr", []byte("\n"+err.Error()+"\n"))
 		}
-		e.mu.Lock()
-		delete(e.processes, ref.ProcessID)
-		e.mu.Unlock()
-		send("process/exited", processEvent{ExitCode: &code})
-		send("process/closed", processEvent{})
+		f.end(code)
+		time.AfterFunc(afterlife, func() { e.forget(req.ProcessID) })
 	}()
-	return started{ref, "none"}, nil
+	return started{f.ref, "none"}, nil
 }
 
-func (e *Environment) process(id string) Process {
+// afterlife is how long Codex can still read a process that has ended, unless it terminates it first.
+const afterlife = 30 * time.Second
+
+type fedProcess struct {
+	Process
+	feed *feed
+}
+
+func (e *Environment) forget(id string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.processes, id)
+}
+
+func (e *Environment) lookUp(id string) *fedProcess {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.processes[id]
+}
+
+// process returns one that is running, or nil.
+func (e *Environment) process(id string) Process {
+	if p := e.lookUp(id); p != nil && !p.feed.ended.Load() {
+		return p
+	}
+	return nil
+}
+
+type readParams struct {
+	processRef
+	AfterSeq int `json:"afterSeq"`
+}
+
+// readProcess lets Codex catch up when it has dropped events.
+func (e *Environment) readProcess(_ context.Context, params readParams) (backlog, error) {
+	p := e.lookUp(params.ProcessID)
+	if p == nil {
+		return backlog{}, errors.New("there is no such process")
+	}
+	return p.feed.since(params.AfterSeq), nil
 }
 
 type writeParams struct {
@@ -178,6 +183,8 @@ func (e *Environment) terminate(_ context.Context, params processRef) (terminate
 	p := e.process(params.ProcessID)
 	if p != nil {
 		p.Kill()
+	} else {
+		e.forget(params.ProcessID)
 	}
 	return terminated{Running: p != nil}, nil
 }
