@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
 	"github.com/codexacpremote/codex-acp-remote/internal/codex"
@@ -20,9 +21,14 @@ import (
 	"github.com/codexacpremote/codex-acp-remote/internal/prompts"
 )
 
-// surveyLife is how old the survey may be at a turn's start before another is begun.
-// Codex's own watch on skills is throttled to twice this.
-const surveyLife = 5 * time.Second
+const (
+	skillFile = "SKILL.md"
+	// surveyLife is how old the survey may be at a turn's start before another is begun.
+	// Codex's own watch on skills is throttled to twice this.
+	surveyLife = 5 * time.Second
+	// quickSurvey is the longest survey that nobody would notice a turn waiting for.
+	quickSurvey = 50 * time.Millisecond
+)
 
 // skillState is what a thread knows of skills. It is guarded by the thread's state.
 type skillState struct {
@@ -66,53 +72,53 @@ func (t *thread) listOwnSkills(ctx context.Context, reload bool) error {
 
 // allSkills returns the workspace's skills, then this machine's.
 func (t *thread) allSkills(ctx context.Context) []codex.Skill {
-	var skills []codex.Skill
+	skills := t.workspaceSkills(ctx)
+	t.state.Lock()
+	defer t.state.Unlock()
+	return append(skills, t.skills.own...)
+}
+
+func (t *thread) workspaceSkills(ctx context.Context) (skills []codex.Skill) {
 	documents := t.workspace.Documents(ctx)
 	for _, p := range slices.Sorted(maps.Keys(documents)) {
-		if path.Base(p) == execserver.Landmarks.Document {
+		if path.Base(p) == skillFile {
 			name, description := prompts.Heading(documents[p])
 			skills = append(skills, codex.Skill{Name: cmp.Or(name, path.Base(path.Dir(p))), Description: description, Path: p})
 		}
 	}
-	t.state.Lock()
-	defer t.state.Unlock()
-	return append(skills, t.skills.own...)
+	return skills
 }
 
 func (t *thread) skillDigest(ctx context.Context) [sha256.Size]byte {
 	documents := t.workspace.Documents(ctx)
 	digest := sha256.New()
 	for _, p := range slices.Sorted(maps.Keys(documents)) {
-		if path.Base(p) == execserver.Landmarks.Document {
+		if !slices.Contains(execserver.Landmarks.Texts, path.Base(p)) {
 			_, _ = fmt.Fprintf(digest, "%q %q\n", p, documents[p])
 		}
 	}
 	return [sha256.Size]byte(digest.Sum(nil))
 }
 
-// beforeTurn has Codex load the workspace's skills again if they have changed. Codex cannot watch
-// a far disk, so we survey it: out of the turn's way, unless this turn is likely to need the result.
+// beforeTurn has Codex load the workspace's skills again if they have changed. Codex cannot watch a far
+// disk, so we survey it. The turn waits for that only if it is sure to need the result, or the link is fast.
 func (t *thread) beforeTurn(p *prompt) error {
-	ctx := p.ctx
+	ctx, text := p.ctx, firstText(p.blocks)
 	t.state.Lock()
-	needed := t.skills.touched
+	touched := t.skills.touched
 	t.skills.touched = false
 	t.state.Unlock()
-	surveyed := t.workspace.SurveyedAt()
-	if surveyed.IsZero() || t.mentionsUnknownSkill(p) {
-		needed = true
-		_ = t.workspace.AwaitSurvey(ctx) // one that began earlier would not do
-		t.workspace.Resurvey()
-	} else if time.Since(surveyed) > surveyLife && !needed {
-		t.workspace.Resurvey()
-	}
-	if needed {
+	switch at, took := t.workspace.LastSurvey(); {
+	case at.IsZero(), mentionsSkill(text), strings.HasPrefix(text, "/review"): // Codex is about to read files afresh
+		t.workspace.SurveyNow(ctx)
+		t.env.OfferDocuments(true)
+	case time.Since(at) > surveyLife && took < quickSurvey:
+		t.workspace.SurveyNow(ctx)
+	case touched:
 		_ = t.workspace.AwaitSurvey(ctx) // the last good one stays
+	case time.Since(at) > surveyLife:
+		defer func() { go t.catchUpOnSkills(t.context()) }()
 	}
-	return t.reloadSkills(ctx)
-}
-
-func (t *thread) reloadSkills(ctx context.Context) error {
 	digest := t.skillDigest(ctx)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -128,22 +134,37 @@ func (t *thread) reloadSkills(ctx context.Context) error {
 	return t.listOwnSkills(t.a.ctx, true)
 }
 
-func (t *thread) mentionsUnknownSkill(p *prompt) bool {
-	for word := range strings.FieldsSeq(firstText(p.blocks)) {
-		name, mentions := strings.CutPrefix(strings.TrimRight(strings.TrimPrefix(word, "/"), ".,:;!?"), "$")
-		if mentions && name != "" && name[0] >= 'a' && name[0] <= 'z' &&
-			!slices.ContainsFunc(t.allSkills(p.ctx), func(s codex.Skill) bool { return s.Name == name }) {
+// catchUpOnSkills surveys while a turn runs. Codex loads skills only between turns, so the model is told of a change directly.
+func (t *thread) catchUpOnSkills(ctx context.Context) {
+	before := t.skillDigest(ctx)
+	if t.workspace.SurveyNow(ctx); ctx.Err() != nil || t.skillDigest(ctx) == before {
+		return
+	}
+	note := "The workspace's skills have changed. They are now:"
+	for _, skill := range t.workspaceSkills(ctx) {
+		note += fmt.Sprintf("\n- %q (file %q): %q", skill.Name, skill.Path, headline(skill.Description, 3*maxTitle))
+	}
+	if err := t.tell(t.ref.ThreadID, note); err != nil {
+		t.log.Debug("the model was not told of changed skills", "error", err)
+	}
+}
+
+// mentionsSkill reports whether text has a word like $name. $HOME and $1 are not.
+func mentionsSkill(text string) bool {
+	for _, after := range strings.Split(text, "$")[1:] {
+		if name := after[:min(2, len(after))]; name != strings.ToUpper(name) && unicode.IsLetter(rune(name[0])) {
 			return true
 		}
 	}
 	return false
 }
 
-// afterTurn surveys the workspace again if the turn's commands or patches name what a survey looks for.
+// afterTurn surveys the workspace again if the turn may have changed what a survey finds.
 func (t *thread) afterTurn() {
+	t.env.OfferDocuments(false)
 	t.state.Lock()
-	touched := slices.ContainsFunc(slices.Concat(t.turn.scripts, t.turn.edited), func(text string) bool {
-		return slices.ContainsFunc([]string{".agents", "SKILL", "AGENTS", "skill", "git "}, func(word string) bool { return strings.Contains(text, word) })
+	touched := len(t.turn.scripts) > 0 || slices.ContainsFunc(t.turn.edited, func(p string) bool {
+		return strings.Contains(p, "/.agents/") || slices.Contains(execserver.Landmarks.Texts, path.Base(p)) || path.Base(p) == skillFile
 	})
 	t.skills.touched = t.skills.touched || touched
 	t.state.Unlock()

@@ -20,10 +20,11 @@ type Landmarks struct {
 	Markers []string
 	// Texts are files that are read.
 	Texts []string
-	// Trees are folders that are listed, Depth levels deep. Each Document in them is read.
-	Trees    []string
-	Depth    int
-	Document string
+	// Trees are folders that are listed, Depth levels deep. Files in them with the names in Documents are read.
+	Trees     []string
+	Depth     int
+	Document  string
+	Documents []string
 }
 
 func (l Landmarks) all() []string { return slices.Concat(l.Markers, l.Texts, l.Trees) }
@@ -39,6 +40,7 @@ var defaultSystem = System{Shell: "/bin/sh", TempDir: "/tmp"}
 // A survey does not change once it is made.
 type survey struct {
 	at     time.Time
+	took   time.Duration
 	system System
 	screen bool // terminals return a rendered screen, not bytes
 	banner bool // terminals may show something before our script's output
@@ -103,6 +105,7 @@ func (w *Workspace) Resurvey() {
 	}
 	w.surveying = startTask(w, func(ctx context.Context) (*survey, error) {
 		dirs := slices.Concat(ancestors(w.Cwd()), w.cfg.Roots[1:])
+		began := time.Now()
 		s, err := w.disk.survey(ctx, dirs, w.cfg.Landmarks)
 		if err != nil {
 			w.cfg.Log.Warn("the workspace could not be surveyed", "error", err)
@@ -110,7 +113,7 @@ func (w *Workspace) Resurvey() {
 		}
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.survey = s
+		w.survey, s.took = s, time.Since(began)
 		return s, nil
 	})
 }
@@ -135,14 +138,14 @@ func (w *Workspace) surveyed(ctx context.Context) (*survey, error) {
 	return surveying.wait(ctx)
 }
 
-// SurveyedAt returns when the last good survey was made, or the zero time.
-func (w *Workspace) SurveyedAt() time.Time {
+// LastSurvey returns when the last good survey was made, or the zero time, and how long it took.
+func (w *Workspace) LastSurvey() (at time.Time, took time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.survey == nil {
-		return time.Time{}
+		return time.Time{}, 0
 	}
-	return w.survey.at
+	return w.survey.at, w.survey.took
 }
 
 // System describes the workspace's machine. With an error it returns likely values.
@@ -216,4 +219,11 @@ func (w *Workspace) Document(ctx context.Context, p string) (text string, known 
 		text, known = s.texts[s.byReal[p]]
 	}
 	return text, known
+}
+
+// SurveyNow makes a survey that sees every change made before the call. If that fails, the last good one stays.
+func (w *Workspace) SurveyNow(ctx context.Context) {
+	_ = w.AwaitSurvey(ctx) // one that began earlier would not do
+	w.Resurvey()
+	_ = w.AwaitSurvey(ctx)
 }
