@@ -9,6 +9,7 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 # End-to-end tests spend much of their time waiting, so twice as many as cores run at once.
 TESTFLAGS ?= -timeout 30m -p 2 -parallel 4
 FUZZTIME ?= 10s
+BENCH ?= Peers|SlowLink
 COMPAT_VERSIONS ?= 0.169.0 0.170.0 0.172.0 0.177.3 0.177.4 latest
 COMPAT_PACKAGES ?= ./internal/codex ./e2e
 
@@ -46,8 +47,9 @@ fuzz: $(TOOLS)
 compat: $(TOOLS) node22
 	sh tools/compat.sh '$(COMPAT_VERSIONS)' $(TESTFLAGS) $(COMPAT_PACKAGES)
 
-bench: $(TOOLS) $(PEERS) node22
-	PATH="$$PWD/.cache/node22/bin:$$PATH" go run ./internal/bench $(BENCHFLAGS)
+bench: build $(TOOLS) $(PEERS) node22
+	PATH="$$PWD/.cache/node22/bin:$$PATH" CODEX_ACP_REMOTE_BINARY="$$PWD/$(AGENT)" \
+		go test ./internal/bench -run "^$$" -bench "$(BENCH)" -benchtime 1x -timeout 60m $(BENCHFLAGS)
 
 dist:
 	rm -rf dist
@@ -59,8 +61,9 @@ dist-check: dist $(TOOLS)
 node22:
 	@sh tools/node22.sh
 
+# npm ci refuses a lock file that lacks an optional package for another system. This keeps to the lock too.
 %/node_modules/.package-lock.json: %/package-lock.json
-	cd $* && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+	cd $* && npm install --no-save --ignore-scripts --no-audit --no-fund --loglevel=error
 
 clean:
 	rm -rf bin dist .cache tools/node_modules tools/peers/node_modules

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/coder/acp-go-sdk"
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
@@ -81,8 +82,7 @@ type agent struct {
 	native *execserver.Native
 	shared *executor.Shared
 	logins logins
-	// opening keeps two requests from taking one session from the store.
-	opening  sync.Mutex
+	// evicting keeps two evictions from counting the same excess.
 	evicting sync.Mutex
 
 	rateLimits atomic.Pointer[rateLimits]
@@ -91,6 +91,8 @@ type agent struct {
 
 	mu       sync.Mutex
 	sessions map[string]*session // by ACP id
+	// lines holds, by ACP id, what closes when the last request to open, close or delete that session has ended.
+	lines map[acp.SessionId]chan struct{}
 	routes
 }
 
@@ -105,8 +107,8 @@ func Serve(ctx context.Context, r io.Reader, w io.Writer, opts Options) error {
 	a := &agent{
 		opts: opts, log: opts.Log, ctx: life, shared: executor.NewShared(),
 		native:   &execserver.Native{Codex: opts.Codex, Log: opts.Log.Named("native")},
-		sessions: map[string]*session{},
-		routes:   routes{threads: map[string]*thread{}, closing: map[string]chan struct{}{}},
+		sessions: map[string]*session{}, lines: map[acp.SessionId]chan struct{}{},
+		routes: routes{threads: map[string]*thread{}, closing: map[string]chan struct{}{}},
 	}
 	a.peer.Store(&peer{})
 	a.conn = jsonrpc.NewConn(jsonrpc.Lines(r, w), jsonrpc.Options{Handlers: a.handlers(), Log: a.log.Named("acp")})
@@ -184,13 +186,13 @@ func (a *agent) handlers() map[string]jsonrpc.Handler {
 		"auth/status":               jsonrpc.Method(a.authStatus),
 		"logout":                    jsonrpc.Method(a.logout),
 		"session/new":               jsonrpc.Method(a.newSession),
-		"session/load":              jsonrpc.Method(a.loadSession),
-		"session/resume":            jsonrpc.Method(a.resumeSession),
-		"session/fork":              jsonrpc.Method(a.forkSession),
+		"session/load":              inLine(a, a.loadSession),
+		"session/resume":            inLine(a, a.resumeSession),
+		"session/fork":              inLine(a, a.forkSession),
 		"session/list":              jsonrpc.Method(a.listSessions),
-		"session/close":             jsonrpc.Method(a.closeSession),
-		"session/delete":            jsonrpc.Method(a.deleteSession),
-		"session/set_title":         jsonrpc.Method(a.setTitle),
+		"session/close":             inLine(a, a.closeSession),
+		"session/delete":            inLine(a, a.deleteSession),
+		"session/set_title":         inLine(a, a.setTitle),
 		"session/set_mode":          jsonrpc.InOrder(a.setMode),
 		"session/set_model":         jsonrpc.InOrder(a.setModel),
 		"session/set_config_option": jsonrpc.InOrder(a.setConfigOption),

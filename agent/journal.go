@@ -92,20 +92,11 @@ func (v *view) entries() iter.Seq2[entry, error] {
 	}
 }
 
-func (v *view) has(match func(entry) bool) bool {
-	for e, err := range v.entries() {
-		if err != nil || match(e) {
-			return true
-		}
+func (v *view) hasHistory() bool {
+	for range v.entries() {
+		return true
 	}
 	return false
-}
-
-func (v *view) hasHistory() bool { return v.has(func(entry) bool { return true }) }
-
-// hasReplies reports whether the model has said or done anything.
-func (v *view) hasReplies() bool {
-	return v.has(func(e entry) bool { return e.Call != nil || e.Text != nil && !e.Text.Ours })
 }
 
 // keep journals a call without what will not outlive this process, or is journalled already.
@@ -225,16 +216,18 @@ func (t *thread) importHistory(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var history [][]byte
+	add := func(e entry) { history = append(history, raw(e)) }
 	for _, turn := range turns {
 		for _, item := range turn.Items {
 			if call, ok := t.describe(item); ok {
-				t.view.record(entry{Call: &call})
+				add(entry{Call: &call})
 			} else if kind, text := message(item); text != "" {
-				t.view.record(entry{Text: &textEntry{Thought: kind == agentThought, Text: text}})
+				add(entry{Text: &textEntry{Thought: kind == agentThought, Text: text}})
 			} else if item.Type == "userMessage" {
-				t.view.record(entry{Prompt: fromInput(item.Content)})
+				add(entry{Prompt: fromInput(item.Content)})
 			}
 		}
 	}
-	return nil
+	return t.stored.Append(history...) // all or none: a journal that has begun is never filled again
 }

@@ -3,9 +3,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
-	"os"
 	"sync"
 	"time"
 
@@ -13,14 +10,44 @@ import (
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
 	"github.com/codexacpremote/codex-acp-remote/internal/codex"
+	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
 	"github.com/codexacpremote/codex-acp-remote/sessionstore"
 )
 
-// closeTime bounds how long a closing session waits for Codex and for the client's terminals.
-const closeTime = 2 * time.Second
+const (
+	// closeTime bounds how long a closing session waits for its prompt, and for the client's terminals.
+	closeTime = 2 * time.Second
+	// exitTime bounds the closing of all sessions at the end, when neither the client nor Codex may be listening.
+	exitTime = 3 * time.Second
+)
 
 type sessionRef struct {
 	SessionID acp.SessionId `json:"sessionId"`
+}
+
+func (r sessionRef) session() acp.SessionId { return r.SessionID }
+
+// inLine serves one session's requests one at a time, in the order of their coming.
+// An editor may load a session without waiting for the answer to its close.
+func inLine[P interface{ session() acp.SessionId }, R any](a *agent, serve func(context.Context, P) (R, error)) jsonrpc.Handler {
+	return jsonrpc.InOrder(func(ctx context.Context, req P) (R, error) {
+		id, mine := req.session(), make(chan struct{})
+		a.mu.Lock()
+		before := a.lines[id]
+		a.lines[id] = mine
+		a.mu.Unlock()
+		defer func() {
+			a.mu.Lock()
+			defer a.mu.Unlock()
+			if close(mine); a.lines[id] == mine {
+				delete(a.lines, id)
+			}
+		}()
+		if jsonrpc.Proceed(ctx); before != nil {
+			<-before
+		}
+		return serve(ctx, req)
+	})
 }
 
 func (a *agent) listSessions(_ context.Context, req acp.ListSessionsRequest) (acp.ListSessionsResponse, error) {
@@ -84,9 +111,7 @@ func (s *session) close(ctx context.Context) {
 	s.a.mu.Lock()
 	delete(s.a.sessions, s.id)
 	s.a.mu.Unlock()
-	s.mu.Lock()
-	s.closed = true
-	s.mu.Unlock()
+	s.end(errClosed)
 
 	waiting, cancel := context.WithTimeout(ctx, closeTime)
 	defer cancel()
@@ -106,7 +131,12 @@ func (a *agent) closeAll() {
 	for _, s := range a.openSessions() {
 		closing.Go(func() { s.close(a.ctx) })
 	}
-	closing.Wait()
+	ctx, closed := context.WithTimeout(a.ctx, exitTime)
+	go func() {
+		closing.Wait()
+		closed()
+	}()
+	<-ctx.Done()
 }
 
 func (a *agent) deleteSession(ctx context.Context, req sessionRef) (none, error) {
@@ -134,20 +164,11 @@ func (a *agent) deleteThread(ctx context.Context, stored *sessionstore.Session, 
 	if err != nil {
 		return err
 	}
-	transcripts, err := stored.Transcripts(server.Home)
-	if err != nil {
-		return err
-	}
 	if _, err := codex.DeleteThread.Call(ctx, server, codex.ThreadRef{ThreadID: rec.ConversationID}); err != nil {
 		if server.Err() != nil {
 			return err
 		}
 		a.log.Debug("Codex did not delete the thread; it may never have seen it", "error", err)
 	}
-	for _, transcript := range transcripts {
-		if err := os.Remove(transcript); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("cannot delete a transcript: %w", err)
-		}
-	}
-	return nil
+	return stored.RemoveTranscripts(rec, server.Home)
 }

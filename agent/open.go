@@ -18,7 +18,7 @@ import (
 
 // openRequest is the params of session/new, load, resume and fork.
 type openRequest struct {
-	SessionID             acp.SessionId     `json:"sessionId"`
+	sessionRef
 	Cwd                   string            `json:"cwd"`
 	AdditionalDirectories []string          `json:"additionalDirectories"`
 	MCPServers            []acp.McpServer   `json:"mcpServers"`
@@ -93,7 +93,7 @@ func (s *session) announce(ctx context.Context, withID bool) opened {
 func (s *session) warm(ctx context.Context) {
 	jsonrpc.AfterReply(ctx, func() {
 		go func() {
-			if _, err := s.resident(s.a.ctx); err != nil {
+			if _, err := s.resident(s.open); err != nil && s.open.Err() == nil {
 				s.log.Warn("the thread could not be loaded", "error", err)
 			}
 		}()
@@ -106,7 +106,9 @@ func (a *agent) create(p place, c *catalog) (*session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot keep sessions in %s (--session-persist names another folder): %w", a.opts.SessionDir, err)
 	}
-	return a.makeSession(id, stored, p, c), nil
+	s := a.makeSession(id, stored, p, c)
+	s.unheardOf = true
+	return s, nil
 }
 
 func (a *agent) newSession(ctx context.Context, req openRequest) (opened, error) {
@@ -124,6 +126,7 @@ func (a *agent) newSession(ctx context.Context, req openRequest) (opened, error)
 	}
 	s.settings = initial
 	if err := s.save(); err != nil {
+		s.close(ctx)
 		return opened{}, errors.Join(err, s.stored.Release())
 	}
 	a.publish(s)
@@ -150,14 +153,12 @@ func (a *agent) acquire(id acp.SessionId) (*sessionstore.Session, sessionstore.R
 	return stored, rec, err
 }
 
-// reopen returns the session that a request names, from the store unless it is open already.
+// reopen returns the session that a request names, from the store unless it is open already. The caller publishes it.
 func (a *agent) reopen(ctx context.Context, req openRequest) (s *session, wasOpen bool, err error) {
 	p, c, err := a.prepare(ctx, req)
 	if err != nil {
 		return nil, false, err
 	}
-	a.opening.Lock()
-	defer a.opening.Unlock()
 	if s, err := a.session(req.SessionID); err == nil {
 		return s, true, nil
 	}
@@ -170,7 +171,6 @@ func (a *agent) reopen(ctx context.Context, req openRequest) (s *session, wasOpe
 	}
 	s = a.makeSession(rec.SessionID, stored, p, c)
 	s.restore(rec)
-	a.publish(s)
 	return s, false, nil
 }
 
@@ -179,7 +179,7 @@ func (a *agent) resume(ctx context.Context, req openRequest) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if wasOpen {
+	if a.publish(s); wasOpen {
 		p, _ := req.place() // reopen has checked it
 		if err := s.move(p, req.SystemPrompt == nil); err != nil {
 			return nil, err
@@ -232,9 +232,10 @@ func (a *agent) forkSession(ctx context.Context, req openRequest) (opened, error
 	if err != nil {
 		return opened{}, err
 	}
-	s.restore(rec)
+	s.title, s.settings = rec.Title, c.restored(rec, a.opts.Mode)
 	if err := s.copyFrom(ctx, parent, rec); err != nil {
-		return opened{}, errors.Join(err, s.stored.Delete())
+		s.close(ctx)
+		return opened{}, errors.Join(err, a.deleteThread(ctx, s.stored, s.record()), s.stored.Delete())
 	}
 	a.publish(s)
 	s.warm(ctx)
@@ -247,12 +248,13 @@ func (s *session) copyFrom(ctx context.Context, parent *session, rec sessionstor
 	if err != nil {
 		return err
 	}
-	s.threadID, s.transcript = "", ""
-	if found, err := parent.findTranscript(server, rec); err != nil || !found {
-		return errors.Join(err, s.save())
-	}
 	if err := parent.view.copyTo(s.view); err != nil {
 		return err
+	}
+	if found, err := parent.findTranscript(ctx, server, rec); err != nil {
+		return err
+	} else if !found {
+		return s.save()
 	}
 	options := s.catalog.threadOptions(s.place, s.settings)
 	fork, err := codex.ForkThread.Call(ctx, server, codex.ResumeParams{

@@ -42,10 +42,10 @@ func (s *session) resident(ctx context.Context) (*thread, error) {
 // load needs s.life.
 func (s *session) load() (*thread, error) {
 	s.mu.Lock()
-	t, closed, search := s.thread, s.closed, s.settings.webSearch
+	t, search := s.thread, s.settings.webSearch
 	s.lastUsed = time.Now()
 	s.mu.Unlock()
-	if closed {
+	if s.open.Err() != nil {
 		return nil, errClosed
 	}
 	if t != nil && t.codex.Err() == nil && (t.webSearch == search || t.working()) {

@@ -99,6 +99,9 @@ func (a *agent) unroute(t *thread) {
 	maps.DeleteFunc(a.threads, func(_ string, owner *thread) bool { return owner == t })
 }
 
+// unloadTime bounds how long Codex gets to drop a session's threads.
+const unloadTime = 10 * time.Second
+
 // unload makes Codex drop a thread, and waits until it has or ctx ends: until then it cannot be resumed.
 func (a *agent) unload(ctx context.Context, server *codex.Server, id string) {
 	closed := make(chan struct{})

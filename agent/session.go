@@ -33,6 +33,11 @@ type session struct {
 	stored *sessionstore.Session
 	view   *view
 
+	// open ends when the session is closed.
+	open context.Context
+	end  context.CancelCauseFunc
+	// unheardOf is set while the client may not know the session yet. It needs life.
+	unheardOf bool
 	// life is held, by sending to it, while the thread is loaded or unloaded.
 	life chan struct{}
 	// saving keeps records in the order of their making.
@@ -47,7 +52,8 @@ type session struct {
 	threadID, transcript string
 	thread               *thread // nil unless the session is resident
 	lastUsed             time.Time
-	closed               bool
+	// savedTranscript is transcript once the store has it. A record promises no more.
+	savedTranscript string
 	// prompts holds the running one, then those that wait.
 	prompts []*prompt
 	// work bounds whatever the model does. A cancellation ends it, and the next prompt replaces it.
@@ -77,6 +83,7 @@ func (a *agent) makeSession(id string, stored *sessionstore.Session, p place, c 
 		place: p, catalog: c, lastUsed: time.Now(), allowed: map[string]bool{},
 	}
 	s.view = newView(a, s)
+	s.open, s.end = context.WithCancelCause(a.ctx)
 	s.work, s.stopWork = context.WithCancelCause(a.ctx)
 	return s
 }
@@ -125,7 +132,7 @@ func (s *session) context() context.Context {
 
 // restore takes over what a record holds.
 func (s *session) restore(rec sessionstore.Record) {
-	s.title, s.threadID, s.transcript = rec.Title, rec.ConversationID, rec.RolloutPath
+	s.title, s.threadID, s.transcript, s.savedTranscript = rec.Title, rec.ConversationID, rec.RolloutPath, rec.RolloutPath
 	s.settings = s.catalog.restored(rec, s.a.opts.Mode)
 }
 
@@ -133,7 +140,7 @@ func (s *session) record() sessionstore.Record {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	rec := sessionstore.Record{
-		SessionID: s.id, ConversationID: s.threadID, RolloutPath: s.transcript, Cwd: executor.Native(s.place.cwd()),
+		SessionID: s.id, ConversationID: s.threadID, RolloutPath: s.savedTranscript, Cwd: executor.Native(s.place.cwd()),
 		ModelID: modelID(s.settings.model, s.settings.effort), ModeID: s.settings.mode.id, ReasoningEffort: s.settings.effort,
 		Title: s.title, Fast: s.settings.fast, CollaborationMode: s.settings.collaboration, WebSearch: s.settings.webSearch,
 		SystemPrompt: s.place.systemPrompt,
@@ -148,12 +155,7 @@ func (s *session) record() sessionstore.Record {
 func (s *session) save(transcripts ...string) error {
 	s.saving.Lock()
 	defer s.saving.Unlock()
-	err := s.view.flush()
-	for _, transcript := range slices.Compact(transcripts) {
-		if saveErr := s.stored.SaveTranscript(transcript); !errors.Is(saveErr, fs.ErrNotExist) {
-			err = errors.Join(err, saveErr)
-		}
-	}
+	err := errors.Join(s.view.flush(), s.mirror(transcripts))
 	if len(transcripts) > 0 {
 		err = errors.Join(err, s.stored.Sync())
 	}
@@ -162,6 +164,22 @@ func (s *session) save(transcripts ...string) error {
 		return fmt.Errorf("the session could not be saved: %w", err)
 	}
 	return nil
+}
+
+// mirror copies what is new in transcripts to the store. Codex may not have begun one yet.
+func (s *session) mirror(transcripts []string) (err error) {
+	for _, transcript := range transcripts {
+		failure := s.stored.SaveTranscript(transcript)
+		if !errors.Is(failure, fs.ErrNotExist) {
+			err = errors.Join(err, failure)
+		}
+		s.mu.Lock()
+		if failure == nil && transcript == s.transcript {
+			s.savedTranscript = transcript
+		}
+		s.mu.Unlock()
+	}
+	return err
 }
 
 // saveOrWarn is save for changes that hold whether or not they reach the disk.

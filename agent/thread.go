@@ -8,10 +8,12 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
 	"github.com/codexacpremote/codex-acp-remote/internal/codex"
 	"github.com/codexacpremote/codex-acp-remote/internal/execserver"
+	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
 	"github.com/codexacpremote/codex-acp-remote/readfile"
 	"github.com/codexacpremote/codex-acp-remote/sessionstore"
 
@@ -42,6 +44,8 @@ type thread struct {
 	// ref names the main thread, and path its transcript.
 	ref  codex.ThreadRef
 	path string
+	// subagentPaths are the other transcripts, by thread.
+	subagentPaths map[string]string
 	// applied is what Codex was last told. turnMode is the mode that the running turn began with.
 	applied  *settings
 	turnMode mode
@@ -59,7 +63,7 @@ type thread struct {
 // startThread loads a session into Codex: its conversation if it has one, else a new one.
 func startThread(s *session) (*thread, error) {
 	ctx := s.a.ctx
-	server, err := s.a.engine.get(ctx)
+	server, err := s.a.engine.get(s.open)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +73,7 @@ func startThread(s *session) (*thread, error) {
 	t := &thread{
 		session: s, codex: server, roots: p.roots, envID: s.a.takeEnvironmentID(), webSearch: current.webSearch,
 		lookedOver: make(chan struct{}), stopped: make(chan struct{}), asking: make(chan struct{}, 1),
-		turns: map[string]string{}, commands: map[*command]bool{}, approved: map[string]bool{},
+		turns: map[string]string{}, subagentPaths: map[string]string{}, commands: map[*command]bool{}, approved: map[string]bool{},
 	}
 	t.servers = configureServers(c.config.MCPServers, p, t.envID, func(text string) { s.notify("warning", text) })
 	t.openEnvironment()
@@ -91,12 +95,34 @@ func (t *thread) openEnvironment() {
 		Sandbox: execserver.ReadOnlySandbox(t.roots[0]), Shared: t.a.shared, Timeout: opts.ClientTimeout, Log: t.log,
 	}
 	t.a.providers(&cfg)
-	t.workspace = executor.Open(cfg)
+	t.workspace = t.surveyed(cfg)
 	env := execserver.Config{Workspace: t.workspace, Host: t, Timeout: opts.ClientTimeout}
 	if opts.NativeShell {
 		env.Native = t.a.native
 	}
 	t.env = execserver.NewEnvironment(env)
+}
+
+// surveyed opens a workspace and waits for its survey, whose failure lookOver reports. Codex gives an
+// environment only seconds to describe itself, and a client may first ask its user about the survey.
+func (t *thread) surveyed(cfg executor.Config) *executor.Workspace {
+	// Zed refuses calls for a new session until it has taken in our reply. A slow failure is a user's no, or a timeout.
+	var pauses []time.Duration
+	if t.unheardOf {
+		t.unheardOf, pauses = false, []time.Duration{50 * time.Millisecond, time.Second}
+	}
+	for ; ; pauses = pauses[1:] {
+		began, workspace := time.Now(), executor.Open(cfg)
+		if workspace.AwaitSurvey(t.open) == nil || len(pauses) == 0 || time.Since(began) >= min(cfg.Timeout, 3*time.Second) {
+			return workspace
+		}
+		select {
+		case <-time.After(pauses[0]):
+			workspace.Close(t.open)
+		case <-t.open.Done():
+			return workspace
+		}
+	}
 }
 
 func (t *thread) environments() []codex.Environment {
@@ -108,13 +134,14 @@ func (t *thread) environments() []codex.Environment {
 }
 
 func (t *thread) begin(ctx context.Context, options codex.ThreadOptions) error {
+	if t.open.Err() != nil {
+		return errClosed
+	}
 	rec := t.record()
-	resuming, err := t.findTranscript(t.codex, rec)
+	resuming, err := t.findTranscript(ctx, t.codex, rec)
 	if err != nil {
 		return err
 	}
-	// Codex gives an environment only seconds to describe itself, and a client may first ask its user about the survey.
-	_ = t.workspace.AwaitSurvey(ctx) // lookOver reports a failure
 	t.skills.loaded = t.skillDigest(ctx)
 	if _, err := codex.AddEnvironment.Call(ctx, t.codex, codex.EnvironmentParams{
 		EnvironmentID: t.envID, ExecServerURL: t.a.exec.URL, AuthBearerToken: t.a.exec.Register(t.env),
@@ -170,18 +197,23 @@ func (t *thread) adopt(result codex.ThreadResult) {
 }
 
 // findTranscript puts a session's transcripts where Codex looks for them, and reports whether there is a conversation to resume.
-func (s *session) findTranscript(server *codex.Server, rec sessionstore.Record) (bool, error) {
+func (s *session) findTranscript(ctx context.Context, server *codex.Server, rec sessionstore.Record) (bool, error) {
 	if rec.ConversationID == "" {
 		return false, nil
 	}
 	_, err := s.stored.RestoreTranscript(rec, server.Home)
-	if errors.Is(err, sessionstore.ErrNoTranscript) && !s.view.hasReplies() {
-		return false, nil // Codex writes none before the first turn
-	}
 	if err != nil {
 		return false, fmt.Errorf("cannot restore the conversation: %w", err)
 	}
-	return true, nil
+	if rec.RolloutPath != "" {
+		return true, nil
+	}
+	// The first turn never ended. Codex has its beginning only on the machine where that was, if at all.
+	_, err = codex.ReadThread.Call(ctx, server, codex.ThreadRef{ThreadID: rec.ConversationID})
+	if jsonrpc.Code(err) != 0 {
+		return false, nil
+	}
+	return true, err
 }
 
 // applySettings tells Codex of any change, for the next turn.
@@ -233,39 +265,51 @@ func (t *thread) watch() {
 	}
 }
 
-// transcripts returns the paths of the conversation's transcripts.
+// transcripts returns the paths of the conversation's transcripts, the main one first.
 func (t *thread) transcripts(ctx context.Context) []string {
 	t.state.Lock()
-	paths, others := []string{t.path}, slices.Collect(maps.Keys(t.turns))
+	main, paths, ids := t.path, maps.Clone(t.subagentPaths), slices.Collect(maps.Keys(t.turns))
 	t.state.Unlock()
-	for _, id := range others {
-		if id == t.ref.ThreadID {
+	for _, id := range ids {
+		if id == t.ref.ThreadID || paths[id] != "" {
 			continue
 		}
 		if read, err := codex.ReadThread.Call(ctx, t.codex, codex.ThreadRef{ThreadID: id}); err == nil && read.Thread.Path != "" {
-			paths = append(paths, read.Thread.Path)
+			paths[id] = read.Thread.Path
 		}
 	}
-	return paths
+	t.state.Lock()
+	defer t.state.Unlock()
+	maps.Copy(t.subagentPaths, paths)
+	return slices.AppendSeq([]string{main}, maps.Values(paths))
 }
 
 // stop kills the thread's commands and MCP servers, and unloads it from Codex.
 func (t *thread) stop() {
 	close(t.stopped)
-	ctx, cancel := context.WithTimeout(context.Background(), closeTime)
-	defer cancel()
 	t.killCommands(func(*command) bool { return true })
+	unloading, cancel := context.WithTimeout(context.Background(), unloadTime)
+	defer cancel()
+	t.interruptSubagents() // Codex keeps a thread that is at work
+	transcripts := t.transcripts(unloading)
 	var stopping sync.WaitGroup
 	for _, id := range t.a.routesTo(t) {
-		stopping.Go(func() { t.a.unload(ctx, t.codex, id) })
+		stopping.Go(func() { t.a.unload(unloading, t.codex, id) })
 	}
 	stopping.Wait()
+	if unloading.Err() == nil { // else a thread may still have the id, and must not find another session behind it
+		defer t.a.freeEnvironmentID(t.envID)
+	}
 	t.a.unroute(t)
 	t.env.Close()
-	t.workspace.Close(ctx)
+	releasing, cancel := context.WithTimeout(context.Background(), closeTime)
+	defer cancel()
+	t.workspace.Close(releasing)
 	t.view.settle(func(string) bool { return false })
-	_ = t.view.flush() // a failure was reported at the turn's end
-	t.a.freeEnvironmentID(t.envID)
+	// A subagent or a command may have gone on after the last turn's save.
+	if err := errors.Join(t.view.flush(), t.mirror(transcripts)); err != nil && t.path != "" {
+		t.log.Warn("the session's end was not saved", "error", err)
+	}
 }
 
 // LastToolCall is part of execserver.Host.

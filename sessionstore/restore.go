@@ -17,9 +17,9 @@ import (
 // places under codexHome/sessions, and returns the path of the one that
 // rec.RolloutPath names, or "" if that is empty.
 //
-// The longest copy of each wins: the one already there, the mirror, the one in
-// the store's folder, or rec.RolloutPath itself. If the main transcript has no
-// copy at all, the error is ErrNoTranscript.
+// The history is that of the first copy found: the mirror, the one in the store's
+// folder, or rec.RolloutPath itself. Any copy that goes on from there wins, the one
+// already in place too. If the main transcript has no copy, the error is ErrNoTranscript.
 func (h *Session) RestoreTranscript(rec Record, codexHome string) (path string, err error) {
 	err = h.do("restore the transcripts of", func() error {
 		headers, err := h.mirrorHeaders()
@@ -53,17 +53,28 @@ func (h *Session) RestoreTranscript(rec Record, codexHome string) (path string, 
 	return path, err
 }
 
-// Transcripts returns the paths under codexHome of all transcripts that were
-// saved for the session: those that a fork of it may need saved too.
-func (h *Session) Transcripts(codexHome string) (paths []string, err error) {
-	err = h.do("list the transcripts of", func() error {
+// RemoveTranscripts removes the session's transcripts from codexHome/sessions
+// and from the store's folder. Call it before Delete, which forgets their places.
+func (h *Session) RemoveTranscripts(rec Record, codexHome string) error {
+	return h.do("remove the transcripts of", func() error {
 		headers, err := h.mirrorHeaders()
-		for _, place := range slices.Sorted(maps.Keys(headers)) {
-			paths = append(paths, filepath.Join(codexHome, "sessions", place))
+		all := slices.Collect(maps.Values(headers))
+		if main, err := placeOf(rec.RolloutPath); err == nil {
+			all = append(all, mirrorHeader{Place: main})
+		}
+		for _, header := range all {
+			paths := []string{filepath.Join(codexHome, "sessions", header.Place)}
+			if h.store.dir != "" {
+				paths = append(paths, filepath.Join(h.store.dir, cmp.Or(header.Inside, header.Place)))
+			}
+			for _, path := range paths {
+				if failure := os.Remove(path); !errors.Is(failure, fs.ErrNotExist) {
+					err = errors.Join(err, failure)
+				}
+			}
 		}
 		return err
 	})
-	return paths, err
 }
 
 // mirrorHeaders returns the headers of the session's undamaged mirrors, by place.
@@ -94,20 +105,24 @@ func (h *Session) mirrorHeaders() (map[string]mirrorHeader, error) {
 	return headers, nil
 }
 
-// restore brings sessions/place up to date with its longest copy, be that the
-// mirror, a file in the store's folder, or one of others.
+// restore brings sessions/place up to date with the mirror, a file in the store's folder, or one of others.
+// Length alone cannot choose: a machine that died in a long turn has more bytes than one that then finished a short one.
 func (h *Session) restore(sessions, place, inside string, others ...string) error {
-	var copies []*io.SectionReader
+	var best *io.SectionReader
 	var problems []error // They matter only if no copy can be read.
-	offer := func(all *io.SectionReader, err error) {
+	offer := func(all *io.SectionReader, err error) (taken bool) {
 		if err == nil {
 			all, err = wholeLines(all)
 		}
-		if err == nil && all.Size() > 0 {
-			copies = append(copies, all)
+		if taken = err == nil && all.Size() > 0; taken && best != nil {
+			taken, err = isPrefix(best, all)
+		}
+		if taken {
+			best = all
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			problems = append(problems, err)
 		}
+		return taken
 	}
 	if h.store.dir != "" {
 		m, err := openMirror(h.mirrorPath(place))
@@ -115,30 +130,23 @@ func (h *Session) restore(sessions, place, inside string, others ...string) erro
 		offer(m.body, err)
 		others = append(others, filepath.Join(h.store.dir, cmp.Or(inside, place)))
 	}
-	for _, path := range others {
+	inPlace := false
+	for _, path := range append(others, filepath.Join(sessions, place)) {
 		f, all, err := openContents(path)
 		defer closeQuietly(f)
-		offer(all, err)
+		inPlace = offer(all, err)
 	}
-	var longest *io.SectionReader
-	for _, c := range copies {
-		if longest == nil || c.Size() > longest.Size() {
-			longest = c
-		}
-	}
-	info, err := os.Stat(filepath.Join(sessions, place))
-	if err == nil && info.Mode().IsRegular() && (longest == nil || info.Size() >= longest.Size()) {
-		return nil
-	}
-	if longest == nil {
+	if best == nil {
 		return errors.Join(append([]error{fmt.Errorf("%s: %w", place, ErrNoTranscript)}, problems...)...)
 	}
-	return h.writeTranscript(sessions, place, longest)
+	if inPlace {
+		return nil
+	}
+	return h.writeTranscript(sessions, place, best)
 }
 
-// writeTranscript writes in place and never shortens. Sessions that share a
-// parent's transcript can therefore restore it at the same time, and a kill
-// leaves no stray file among Codex's, only a short one for the next restore.
+// writeTranscript writes in place, so a kill leaves no stray file among Codex's,
+// only a short one for the next restore.
 func (h *Session) writeTranscript(sessions, place string, source *io.SectionReader) error {
 	if err := makeDir(sessions); err != nil {
 		return err
@@ -157,6 +165,9 @@ func (h *Session) writeTranscript(sessions, place string, source *io.SectionRead
 	}
 	offset, err := h.reusable(f, place, source)
 	if err == nil {
+		err = f.Truncate(offset)
+	}
+	if err == nil {
 		_, err = io.Copy(io.NewOffsetWriter(f, offset), from(source, offset))
 	}
 	return syncAndClose(f, err)
@@ -168,9 +179,6 @@ func (h *Session) reusable(f *os.File, place string, source *io.SectionReader) (
 	old, err := contents(f)
 	if err != nil {
 		return 0, err
-	}
-	if old.Size() >= source.Size() { // Another restore got here first.
-		return source.Size(), nil
 	}
 	if ok, err := isPrefix(old, source); ok || err != nil {
 		return old.Size(), err

@@ -49,8 +49,8 @@ func (h *Session) Put(rec Record) error {
 
 // Delete removes the session's journal, mirrors and lines in the manifest, and
 // releases it even if that fails. The record goes last, so an interrupted Delete
-// leaves a session that can be found and deleted again. Transcripts that were
-// not copied, because they lie in the store's folder, are Codex's to remove.
+// leaves a session that can be found and deleted again. The transcripts
+// themselves go with RemoveTranscripts.
 func (h *Session) Delete() error {
 	return h.do("delete", func() error {
 		return errors.Join(h.closeJournal(), h.store.backend.remove(h.id), h.letGo())

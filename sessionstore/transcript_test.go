@@ -94,9 +94,15 @@ func TestTheFolderAloneIsEnough(t *testing.T) {
 			check(t, err)
 			equal(t, readFile(t, path), "child's words\n")
 			equal(t, readFile(t, transcriptIn(newHome, parentPlace)), "parent's words\n")
-			paths, err := h.Transcripts(newHome)
-			check(t, err)
-			equal(t, paths, []string{transcriptIn(newHome, parentPlace), path})
+			check(t, h.RemoveTranscripts(rec, newHome))
+			check(t, h.Delete())
+			for _, dir := range []string{mounted, newHome} {
+				for path, text := range tree(t, dir) {
+					if strings.Contains(text, "words") {
+						t.Errorf("%s outlived its session", path)
+					}
+				}
+			}
 		})
 	}
 }
@@ -127,19 +133,21 @@ func TestRestoreOverAnExistingCopy(t *testing.T) {
 	home := t.TempDir()
 	rec := Record{RolloutPath: transcriptIn(home, samplePlace)}
 	save(t, h, rec.RolloutPath, "one\ntwo\n")
-	for existing, want := range map[string]string{
-		"":                  "one\ntwo\n",
-		"one\nt":            "one\ntwo\n",
-		"other\n":           "one\ntwo\n",
-		"one\ntwo\nthree\n": "one\ntwo\nthree\n",
-		"another history\n": "another history\n",
+	for _, c := range []struct{ existing, want, displaced string }{
+		{"", "one\ntwo\n", ""},
+		{"one\nt", "one\ntwo\n", ""},
+		{"one\ntwo\nthree\n", "one\ntwo\nthree\n", ""},
+		{"other\n", "one\ntwo\n", "other\n"},
+		{"one\na turn that never ended\n", "one\ntwo\n", "one\na turn that never ended\n"},
 	} {
-		writeFile(t, rec.RolloutPath, existing)
+		writeFile(t, rec.RolloutPath, c.existing)
 		path, err := h.RestoreTranscript(rec, home)
 		check(t, err)
-		equal(t, readFile(t, path), want)
+		equal(t, readFile(t, path), c.want)
+		if c.displaced != "" {
+			equal(t, readFile(t, h.mirrorPath(samplePlace)+".displaced"), c.displaced)
+		}
 	}
-	equal(t, readFile(t, h.mirrorPath(samplePlace)+".displaced"), "other\n")
 }
 
 func TestRestoreStaysInTheSessionsFolder(t *testing.T) {

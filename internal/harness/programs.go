@@ -46,7 +46,7 @@ func Codex(t testing.TB) string {
 	}
 	found, _ := filepath.Glob(Repo(t, "tools/node_modules/@openai/codex-*/vendor/*/bin/codex"))
 	if len(found) == 0 {
-		t.Fatal("Codex is not installed: run `npm ci` in tools, or set CODEX_PATH")
+		t.Fatal("Codex is not installed: run `make test` once, or set CODEX_PATH")
 	}
 	return found[0]
 }

@@ -1,0 +1,182 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/coder/acp-go-sdk"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/harness"
+	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
+)
+
+// cmdPatience keeps a command from yielding on a loaded machine.
+var cmdPatience = scripted.Yield(30 * time.Second)
+
+func cmdExec(script string, opts ...scripted.Option) scripted.Step {
+	return scripted.Exec(script, append([]scripted.Option{cmdPatience}, opts...)...)
+}
+
+// cmdEachPlace runs test in full access for each editor, each toolbox and each kind of model.
+func cmdEachPlace(t *testing.T, test func(*testing.T, *harness.Agent)) {
+	t.Parallel()
+	for name, opts := range map[string]harness.Options{
+		"plain code mode": {Editor: harness.Plain, Model: scripted.CodeModel},
+		"zed":             {Editor: harness.Zed},
+		"zed busybox":     {Editor: harness.Zed, Tools: harness.BusyBox},
+		"acpx busybox":    {Editor: harness.Acpx, Tools: harness.BusyBox},
+		"acpx dash":       {Editor: harness.Acpx, Tools: harness.Dash},
+		"toad dash":       {Editor: harness.Toad, Tools: harness.Dash},
+		"cocalc-2025":     {Editor: harness.CoCalc2025},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			opts.Mode = "full-access"
+			test(t, harness.Start(t, opts))
+		})
+	}
+}
+
+func TestCommandsGiveTheirOwnOutput(t *testing.T) {
+	const odd = "it's \"quoted\" $HOME `id` \\n \\\\ %s ! * é\n\tindented\n"
+	long := strings.Repeat("a line with 'quotes' and $signs\n", 1<<15)
+	cmdEachPlace(t, func(t *testing.T, a *harness.Agent) {
+		a.Workspace.Write("it's a $dir/here", "found\n")
+		cases := []struct {
+			script, want string
+			code         int
+			opts         []scripted.Option
+		}{
+			{script: "echo hello", want: "hello\n"},
+			{script: "true"},
+			{script: `printf 'no newline'`, want: "no newline"},
+			{script: `printf '\n\nblank\n\n\n'`, want: "\n\nblank\n\n\n"},
+			{script: `printf 'a\r\nb\rc\td  \n\033[1mé\033[0m\r'`, want: "a\r\nb\rc\td  \n\x1b[1mé\x1b[0m\r"},
+			{script: "echo out; echo err >&2; exit 3", want: "out\nerr\n", code: 3},
+			{script: "cat <<'EOF'\n" + odd + "EOF", want: odd},
+			{script: "cat; read x; echo ended $?", want: "ended 1\n"},
+			{script: "echo dying; kill -TERM $$", want: "dying\n", code: 143},
+			{script: "kill -KILL $$", code: 137},
+			{script: "echo early; sleep 0.5; echo late", want: "early\nlate\n"},
+			{script: "sleep 7001 & echo left", want: "left\n"},
+			{script: "cat here", want: "found\n", opts: []scripted.Option{scripted.Workdir("it's a $dir")}},
+			{script: "cat >long <<'EOF'\n" + long + "EOF\necho written", want: "written\n"},
+		}
+		var steps []scripted.Step
+		for _, c := range cases {
+			steps = append(steps, cmdExec(c.script, c.opts...))
+		}
+		s := a.NewSession()
+		turn := s.Run(steps...)
+		for i, c := range cases {
+			turn.WantOutput(i, c.code, c.want)
+		}
+		if a.Workspace.Read("long") != long {
+			t.Error("the 1 MB script did not arrive intact")
+		}
+		calls := turn.ToolCalls()
+		for _, call := range calls {
+			if len(call.Terminals) != 1 || call.Status != acp.ToolCallStatusCompleted && call.Status != acp.ToolCallStatusFailed {
+				t.Errorf("%q should have ended, with one terminal: %s, %v", call.Title, call.Status, call.Terminals)
+			}
+		}
+		harness.WantContains(t, "the first terminal", calls[0].Screen, "hello")
+
+		turn = s.Run(cmdExec("touch ran", scripted.Workdir("nowhere")), cmdExec("env"))
+		harness.WantContains(t, "the error", turn.Output(0).Text, "does not exist", "/nowhere")
+		if turn.Output(0).ExitCode == 0 || a.Workspace.Exists("ran") {
+			t.Error("a command ran though its folder is missing")
+		}
+		env := turn.Output(1).Text
+		harness.WantContains(t, "the environment", env, "HOME="+a.Workspace.Home+"\n")
+		if strings.Contains(env, harness.Canary) || strings.Contains(env, a.Machine.Dir) || len(a.Calls("", harness.Canary)) > 0 {
+			t.Errorf("the agent's environment reached a command:\n%s", env)
+		}
+		a.Await("every terminal's release", func() bool { return len(a.Unreleased()) == 0 })
+	})
+}
+
+// cmdPeakMemory returns the most memory that a process has held, in MiB.
+func cmdPeakMemory(t *testing.T, pid int) int {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if err != nil {
+		t.Skip("memory is measured through /proc")
+	}
+	kib, _ := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
+	return kib >> 10
+}
+
+// cmdFloods print 100 MB, as lines and as one line.
+var cmdFloods = map[string]string{
+	"lines":    `echo START; awk 'BEGIN { s = sprintf("%999s", "x"); for (i = 0; i < 100000; i++) print s }'; echo END`,
+	"one line": `printf START; awk 'BEGIN { s = sprintf("%1000s", "x"); for (i = 0; i < 100000; i++) printf "%s", s }'; echo END`,
+}
+
+// cmdWantFlood runs a flood, and checks what the model and the editor get of it.
+func cmdWantFlood(t *testing.T, a *harness.Agent, s *harness.Session, script string) *harness.Turn {
+	t.Helper()
+	before := cmdPeakMemory(t, a.PID())
+	turn := s.Run(scripted.Exec(script, cmdPatience))
+	text, last := cmdFollow(s, turn.Output(0), "")
+	if last.ExitCode != 0 || !strings.Contains(text[:min(len(text), 200)], "START") || !strings.HasSuffix(text, "END\n") {
+		t.Errorf("exit code %d, and the model saw %.200q … %q", last.ExitCode, text, text[max(0, len(text)-100):])
+	}
+	grown, moved := cmdPeakMemory(t, a.PID())-before, 0
+	for _, call := range turn.Calls(harness.Output) {
+		moved += len(call.Result)
+	}
+	t.Logf("memory grew by %d MiB; %d KiB came from %d terminals", grown, moved>>10, len(turn.Calls(harness.Create)))
+	if grown > 90 || moved > 30<<20 {
+		t.Errorf("memory grew by %d MiB, and %d MiB of output were fetched", grown, moved>>20)
+	}
+	for _, line := range a.Lines() {
+		if len(line) > 1<<20 {
+			t.Errorf("the agent sent a line of %d bytes", len(line))
+		}
+	}
+	return turn
+}
+
+func TestAFloodShowsItsStartAndEnd(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		editor harness.Editor
+		tools  harness.Toolbox
+		flood  string
+	}{
+		{harness.Zed, harness.System, "lines"},
+		{harness.Acpx, harness.BusyBox, "one line"},
+		{harness.Toad, harness.Dash, "one line"},
+		{harness.CoCalc2025, harness.System, "lines"},
+	} {
+		t.Run(c.editor.Name, func(t *testing.T) {
+			t.Parallel()
+			a := harness.Start(t, harness.Options{Editor: c.editor, Tools: c.tools, Mode: "full-access"})
+			cmdWantFlood(t, a, a.NewSession(), cmdFloods[c.flood])
+		})
+	}
+}
+
+func TestTheLoginShellRunsOnce(t *testing.T) {
+	t.Parallel()
+	a := harness.Start(t, harness.Options{Mode: "full-access"})
+	w := a.Workspace
+	w.Write(w.Outside+"/tool", "#!/bin/sh\necho from the tool\n")
+	w.Write(w.Home+"/.profile", w.Read(w.Home+"/.profile")+
+		"echo login >>~/logins; echo Welcome\nPATH=$PATH:"+w.Outside+"\nexport GREETING='two\nlines'\ngreet() { echo \"hello $1\"; }\n")
+	s := a.NewSession()
+
+	turn := s.Run(cmdExec("tool"), cmdExec(`echo "$GREETING"`), cmdExec("tool | cat"))
+	turn.WantOutput(0, 0, "from the tool\n")
+	turn.WantOutput(1, 0, "two\nlines\n")
+	turn.WantOutput(2, 0, "from the tool\n")
+	if logins := w.Read(w.Home + "/logins"); logins != "login\n" {
+		t.Errorf("the profile should run once, got %q", logins)
+	}
+	harness.WantContains(t, "a function's output", s.Run(cmdExec("greet you")).Output(0).Text, "hello you\n")
+}

@@ -1,0 +1,205 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/coder/acp-go-sdk"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/harness"
+	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
+	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
+)
+
+const featServerFlag = "serve-mcp"
+
+// The test binary is also the stdio MCP server.
+func init() {
+	if len(os.Args) != 3 || os.Args[1] != featServerFlag {
+		return
+	}
+	if os.Args[2] == "hang" {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		os.Exit(0)
+	}
+	var conn *jsonrpc.Conn
+	conn = jsonrpc.NewConn(jsonrpc.Lines(os.Stdin, os.Stdout), jsonrpc.Options{Handlers: map[string]jsonrpc.Handler{
+		"initialize": jsonrpc.Method(func(context.Context, struct{}) (json.RawMessage, error) { return json.RawMessage(featHello), nil }),
+		"tools/list": jsonrpc.Method(func(context.Context, struct{}) (json.RawMessage, error) { return json.RawMessage(featTools), nil }),
+		"tools/call": jsonrpc.Method(func(ctx context.Context, call struct {
+			Name      string
+			Arguments struct{ Question json.RawMessage }
+		}) (json.RawMessage, error) {
+			if call.Name != "ask" {
+				return featResult(os.Args[2], os.Getenv("TOKEN"), os.Getenv("HOME")), nil
+			}
+			answer, err := jsonrpc.Invoke[struct {
+				Action  string
+				Content map[string]string
+			}](ctx, conn, "elicitation/create", call.Arguments.Question)
+			return featResult("answer", answer.Action, answer.Content["name"]), err
+		}),
+	}})
+	_ = conn.Serve()
+	os.Exit(0)
+}
+
+const (
+	featHello = `{"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "test", "version": "1"}}`
+	featTools = `{"tools": [
+		{"name": "who", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": true}},
+		{"name": "ask", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": true}},
+		{"name": "erase", "inputSchema": {"type": "object"}, "annotations": {"destructiveHint": true}}]}`
+)
+
+func featResult(words ...string) json.RawMessage {
+	return fmt.Appendf(nil, `{"content": [{"type": "text", "text": %q}]}`, strings.Join(words, " "))
+}
+
+func featStdio(t *testing.T, name, role string) acp.McpServer {
+	self, err := os.Executable()
+	featMust(t, err)
+	return acp.McpServer{Stdio: &acp.McpServerStdio{
+		Name: name, Command: self, Args: []string{featServerFlag, role}, Env: []acp.EnvVariable{{Name: "TOKEN", Value: "stdio-secret"}},
+	}}
+}
+
+func featHTTP(t *testing.T) (url string) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var req harness.Message
+		if json.NewDecoder(r.Body).Decode(&req) != nil {
+			w.WriteHeader(http.StatusMethodNotAllowed)
+			return
+		}
+		if req.ID == nil {
+			w.WriteHeader(http.StatusAccepted)
+			return
+		}
+		answer := harness.Message{Version: "2.0", ID: req.ID, Result: map[string]json.RawMessage{
+			"initialize": []byte(featHello), "tools/list": []byte(featTools), "tools/call": featResult("http", r.Header.Get("X-Token")),
+		}[req.Method]}
+		if answer.Result == nil {
+			answer.Error = jsonrpc.Errorf(-32601, "no such method")
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(answer)
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func featWith(servers ...acp.McpServer) func(*acp.NewSessionRequest) {
+	return func(r *acp.NewSessionRequest) { r.McpServers = servers }
+}
+
+// featConnected waits for servers, because Codex starts a turn without those that are slow.
+func featConnected(a *harness.Agent, s *harness.Session, n int) (list string) {
+	a.Await("the MCP servers", func() bool {
+		list = s.Prompt("/mcp").Reply()
+		return strings.Count(list, "(connected)") == n
+	})
+	return list
+}
+
+func TestMCPServers(t *testing.T) {
+	t.Parallel()
+	featSetups(t, func(t *testing.T, opts harness.Options) {
+		url, own := featHTTP(t), featStdio(t, "", "own").Stdio
+		opts.Env = []string{"TOKEN=inherited", "ACP_DEBUG=1"}
+		opts.Config.TOML = fmt.Sprintf("[mcp_servers.own]\ncommand = %q\nargs = [%q, %q]\nenv_vars = [\"TOKEN\"]\n"+
+			"[mcp_servers.\"own.web\"]\nurl = %q\n[mcp_servers.off]\ncommand = \"false\"\nenabled = false\n", own.Command, own.Args[0], own.Args[1], url)
+		a := harness.Start(t, opts)
+		servers := []acp.McpServer{
+			featStdio(t, "my tools", "spaced"), featStdio(t, "my.tools", "dotted"),
+			{Http: &acp.McpServerHttpInline{Type: "http", Name: "web", Url: url, Headers: []acp.HttpHeader{{Name: "X-Token", Value: "http-secret"}}}},
+		}
+		s := a.NewSession(featWith(servers...))
+		harness.WantContains(t, "/mcp", featConnected(a, s, 5), "**my tools**", "**my.tools**", "**own**", "**own.web**", "**web**", "ask, erase, who")
+		who := func(server string) scripted.Step { return scripted.Call("mcp__"+server+".who", struct{}{}) }
+		turn := s.Run(who("my_tools"), who("my_tools_2"), who("own"), who("web"), who("own_web"))
+		for i, want := range []string{"spaced stdio-secret " + a.Machine.Dir, "dotted stdio-secret", "own inherited", "http http-secret", "http"} {
+			harness.WantContains(t, "the tool's answer", turn.Output(i).Text, want)
+		}
+		harness.WantContains(t, "the tool call", featCall(t, turn.View, "my.tools: who").Text, "dotted")
+		featEqual(t, "the reply", turn.Reply(), scripted.Done)
+		featEqual(t, "the number of servers in the client's terminals", len(a.Calls(harness.Create, featServerFlag)), 0)
+
+		s.Close()
+		a.Await("the servers to end", func() bool { return !strings.Contains(fmt.Sprint(a.Machine.Processes()), featServerFlag) })
+		s = a.ResumeSession(s.ID, servers[0])
+		featConnected(a, s, 3)
+		harness.WantContains(t, "the answer after a resume", s.Run(who("my_tools")).Output(0).Text, "spaced")
+		featEqual(t, "whether a secret is logged", strings.Contains(a.Stderr(), "-secret"), false)
+	})
+}
+
+func TestABrokenMCPServerBlocksNothing(t *testing.T) {
+	t.Parallel()
+	a := harness.Start(t, harness.Options{})
+	s := a.NewSession(featWith(
+		featStdio(t, "silent", "hang"), featStdio(t, "good", "good"),
+		acp.McpServer{Stdio: &acp.McpServerStdio{Name: "not there", Command: "/no/such/server", Args: []string{}, Env: []acp.EnvVariable{}}},
+		acp.McpServer{Sse: &acp.McpServerSseInline{Type: "sse", Name: "old", Url: a.Model.URL, Headers: []acp.HttpHeader{}}},
+		acp.McpServer{Http: &acp.McpServerHttpInline{Type: "http", Name: "lost", Url: a.Model.URL, Headers: []acp.HttpHeader{}}},
+	))
+	s.Run(scripted.Exec("echo fine")).WantOutput(0, 0, "fine\n")
+	harness.WantContains(t, "/mcp", featConnected(a, s, 1), "**silent** (starting)") // so nothing waited for its time to run out
+	harness.WantContains(t, "the good server's answer", s.Run(scripted.Call("mcp__good.who", struct{}{})).Output(0).Text, "good")
+	a.Await("the failures", func() bool { return strings.Count(s.Prompt("/mcp").Reply(), "(failed)") == 2 })
+	for _, name := range []string{"not there", "old", "lost"} {
+		featEqual(t, "how often "+name+" is reported", strings.Count(s.Reply(), "The MCP server "+name+" is"), 1)
+	}
+	t.Log(s.Reply())
+}
+
+func TestMCPApprovalsAndQuestions(t *testing.T) {
+	t.Parallel()
+	ask := func(properties string) scripted.Step {
+		return scripted.Call("mcp__my_db.ask", json.RawMessage(`{"question": {"message": "Who goes there?", "requestedSchema": {"type": "object", "properties": {`+properties+`}}}}`))
+	}
+	erase, form := scripted.Call("mcp__my_db.erase", map[string]string{"table": "users"}), ask(`"name": {"type": "string"}`)
+
+	t.Run("forms", func(t *testing.T) {
+		t.Parallel()
+		a := harness.Start(t, harness.Options{Model: scripted.CodeModel, Editor: harness.Zed})
+		s := a.NewSession(featWith(featStdio(t, "my db", "erased")))
+		featConnected(a, s, 1)
+		a.Answer(harness.Reject, harness.AllowOnce, harness.AllowAlways)
+		turn := s.Run(erase, erase, erase, erase)
+		for i, ran := range []bool{false, true, true, true} {
+			featEqual(t, fmt.Sprint("whether call ", i, " ran"), strings.Contains(turn.Output(i).Text, "erased"), ran)
+		}
+		featEqual(t, "the number of questions", len(turn.Questions()), 3)
+		asked := featLast(t, turn.Questions())
+		harness.WantContains(t, "the question", asked.Title+asked.Text, "erase", "users")
+
+		for _, mode := range []string{"read-only", "full-access"} {
+			s.SetMode(mode)
+			a.AnswerForm(harness.Filled(map[string]string{"name": "a friend"}))
+			turn = s.Run(form)
+			harness.WantContains(t, "the answer in "+mode, turn.Output(0).Text, "accept a friend")
+			featEqual(t, "the number of forms", len(turn.Calls(harness.Elicitation, "my db: Who goes there?")), 1)
+		}
+		harness.WantContains(t, "an unasked call in full access", s.Run(erase).Output(0).Text, "erased")
+	})
+
+	t.Run("fallback", func(t *testing.T) {
+		t.Parallel()
+		a := harness.Start(t, harness.Options{Editor: harness.Acpx, Mode: "full-access"})
+		s := a.NewSession(featWith(featStdio(t, "my db", "erased")))
+		featConnected(a, s, 1)
+		a.Answer(harness.AllowOnce, harness.Reject)
+		turn := s.Run(ask(""), ask(""), form)
+		for i, want := range []string{"accept", "decline", "decline"} {
+			harness.WantContains(t, "the answer", turn.Output(i).Text, want)
+		}
+		harness.WantContains(t, "the reply", turn.Reply(), "my db", "cannot collect", "Who goes there?")
+	})
+}

@@ -1,0 +1,195 @@
+package e2e
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/coder/acp-go-sdk"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/harness"
+	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
+	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
+)
+
+// featOption returns an option's value and its choices, or nothing if it is not offered.
+func featOption(options []acp.SessionConfigOption, id string) (value string, choices []string) {
+	for _, o := range options {
+		if string(o.Select.Id) == id {
+			for _, c := range *o.Select.Options.Ungrouped {
+				choices = append(choices, string(c.Value))
+			}
+			return string(o.Select.CurrentValue), choices
+		}
+	}
+	return "", nil
+}
+
+func featWantOptions(t *testing.T, options []acp.SessionConfigOption, want map[string]string) {
+	t.Helper()
+	for id, value := range want {
+		got, _ := featOption(options, id)
+		featEqual(t, "the option "+id, got, value)
+	}
+}
+
+func featLatestOptions(t *testing.T, v harness.View) []acp.SessionConfigOption {
+	t.Helper()
+	return featLast(t, featUpdates(v, func(u acp.SessionUpdate) *acp.SessionConfigOptionUpdate { return u.ConfigOptionUpdate })).ConfigOptions
+}
+
+func featSet(s *harness.Session, a *harness.Agent, id string, value any) error {
+	return a.Client.Call(a.Context(), "session/set_config_option", map[string]any{"sessionId": s.ID, "configId": id, "value": value}, nil)
+}
+
+// featSearch returns how a request lets the model search the web.
+func featSearch(t *testing.T, req *scripted.Request) string {
+	t.Helper()
+	var body struct {
+		Tools []struct {
+			Type string
+			Live bool `json:"external_web_access"`
+		}
+	}
+	featMust(t, json.Unmarshal(req.Body, &body))
+	for _, tool := range body.Tools {
+		if tool.Type == "web_search" {
+			return map[bool]string{false: "cached", true: "live"}[tool.Live]
+		}
+	}
+	return "disabled"
+}
+
+func TestOptionsReachTheModelAndAreSaved(t *testing.T) {
+	t.Parallel()
+	a := harness.Start(t, harness.Options{})
+	s := a.NewSession()
+	featWantOptions(t, s.Options, map[string]string{
+		"mode": "auto", "model": scripted.PlainModel, "fast-mode": "off", "collaboration_mode": "default", "web_search": "cached",
+	})
+	effort, _ := featOption(s.Options, "reasoning_effort")
+	req := featAsked(t, s.Run())
+	featEqual(t, "the first request's settings", [3]string{req.Reasoning.Effort, req.ServiceTier, featSearch(t, req)}, [3]string{effort, "", "cached"})
+
+	chosen := map[string]string{"mode": "read-only", "reasoning_effort": "high", "fast-mode": "on", "collaboration_mode": "plan", "web_search": "live"}
+	for id, value := range chosen {
+		s.SetOption(id, value)
+	}
+	check := func(s *harness.Session) {
+		t.Helper()
+		featWantOptions(t, s.Options, chosen)
+		req := featAsked(t, s.Run())
+		featEqual(t, "the request's settings", [3]string{req.Reasoning.Effort, req.ServiceTier, featSearch(t, req)}, [3]string{"high", "priority", "live"})
+		harness.WantContains(t, "the request", req.Text(), "Plan Mode", "`read-only`")
+	}
+	check(s)
+	mode := featLast(t, featUpdates(s.View, func(u acp.SessionUpdate) *acp.SessionCurrentModeUpdate { return u.CurrentModeUpdate }))
+	featEqual(t, "the announced mode", mode.CurrentModeId, "read-only")
+
+	a = a.Restart()
+	s = a.ResumeSession(s.ID)
+	check(s)
+
+	s.SetOption("fast-mode", "off")
+	s.SetOption("web_search", "disabled")
+	req = featAsked(t, s.Run())
+	featEqual(t, "the request's settings", [2]string{req.ServiceTier, featSearch(t, req)}, [2]string{"", "disabled"})
+	featWantOptions(t, a.NewSession().Options, map[string]string{"mode": "auto", "reasoning_effort": effort})
+}
+
+func TestOptionsFollowTheModel(t *testing.T) {
+	t.Parallel()
+	a := harness.Start(t, harness.Options{Model: "vendor/own-model"})
+	s := a.NewSession()
+	featWantOptions(t, s.Options, map[string]string{"model": "vendor/own-model", "reasoning_effort": "", "fast-mode": ""})
+	featEqual(t, "the model", featAsked(t, s.Run()).Model, "vendor/own-model")
+
+	setModel := func(id string) error {
+		return a.Client.Call(a.Context(), "session/set_model", map[string]any{"sessionId": s.ID, "modelId": id}, nil)
+	}
+	featMust(t, setModel(scripted.CodeModel+"/max"))
+	featMust(t, featSet(s, a, "fast-mode", true))
+	featWantOptions(t, featLatestOptions(t, s.View), map[string]string{"model": scripted.CodeModel, "reasoning_effort": "max", "fast-mode": "on"})
+	turn := s.Run(scripted.Exec("echo here"))
+	turn.WantOutput(0, 0, "here\n")
+	req := featAsked(t, turn)
+	featEqual(t, "the request's settings", [3]string{req.Model, req.Reasoning.Effort, req.ServiceTier}, [3]string{scripted.CodeModel, "max", "priority"})
+
+	s.SetOption("model", scripted.PlainModel) // which has no such effort
+	effort, efforts := featOption(s.Options, "reasoning_effort")
+	if slices.Contains(efforts, "max") || !slices.Contains(efforts, effort) {
+		t.Errorf("the effort is %q, of %q", effort, efforts)
+	}
+	featEqual(t, "the request's effort", featAsked(t, s.Run()).Reasoning.Effort, effort)
+
+	featWantError(t, setModel(scripted.CodeModel+"/persistent"), jsonrpc.CodeInvalidParams, "reasoning_effort", "high")
+	featWantError(t, setModel("no-such-model"), jsonrpc.CodeInvalidParams, "no-such-model", scripted.CodeModel)
+	featWantError(t, featSet(s, a, "colour", "red"), jsonrpc.CodeInvalidParams, "colour")
+	featWantError(t, featSet(s, a, "model", 7), jsonrpc.CodeInvalidParams, "string")
+	featEqual(t, "the model after refused changes", featAsked(t, s.Run()).Model, scripted.PlainModel)
+
+	s.SetOption("model", "vendor/own-model")
+	featWantOptions(t, s.Options, map[string]string{"reasoning_effort": "", "fast-mode": ""})
+	req = featAsked(t, s.Run())
+	featEqual(t, "another model's leftovers", req.Reasoning.Effort+req.ServiceTier, "")
+}
+
+func TestCodexSettingsChooseTheStart(t *testing.T) {
+	t.Parallel()
+	a := harness.Start(t, harness.Options{Args: []string{"-c", "model_reasoning_effort=low", "-c", `developer_instructions="Say a=b, twice."`}})
+	path := filepath.Join(a.Machine.CodexHome, "config.toml")
+	base, err := os.ReadFile(path)
+	featMust(t, err)
+	for _, c := range []struct{ setting, option, want string }{
+		{`sandbox_mode = "read-only"`, "mode", "read-only"},
+		{`sandbox_mode = "workspace-write"`, "mode", "auto"},
+		{`default_permissions = ":read-only"`, "mode", "read-only"},
+		{`approval_policy = "never"`, "mode", "auto"},
+		{`service_tier = "fast"`, "fast-mode", "on"},
+		{`web_search = "live"`, "web_search", "live"},
+		{`sandbox_mode = "danger-full-access"`, "mode", "full-access"},
+	} {
+		featWrite(t, path, c.setting+"\n"+string(base))
+		s := a.NewSession()
+		got, _ := featOption(s.Options, c.option)
+		featEqual(t, "with "+c.setting+", "+c.option, got, c.want)
+		req := featAsked(t, s.Run())
+		featEqual(t, "the effort from -c", req.Reasoning.Effort, "low")
+		harness.WantContains(t, "the request", req.Text(), "Say a=b, twice.")
+		search, _ := featOption(s.Options, "web_search")
+		featEqual(t, "with "+c.setting+", the model's web search", featSearch(t, req), search)
+	}
+	flagged := a.Restart(func(o *harness.Options) { o.Mode = "read-only" })
+	featEqual(t, "the mode with --mode", flagged.NewSession().Modes.CurrentModeId, "read-only")
+}
+
+func TestManagedRequirementsAreRespected(t *testing.T) {
+	t.Parallel()
+	if !harness.CanHide() {
+		t.Skip("Codex reads them from /etc, which needs a mount namespace")
+	}
+	etc := t.TempDir()
+	featWrite(t, filepath.Join(etc, "codex", "requirements.toml"),
+		"allowed_sandbox_modes = [\"read-only\", \"workspace-write\"]\nallowed_web_search_modes = [\"cached\"]\n")
+	a := harness.Start(t, harness.Options{
+		Command: []string{"sh", "-c", `mount -t overlay managed -o "lowerdir=$0:/etc" /etc && exec "$@"`, etc, harness.Binary(t)},
+		Config:  scripted.Config{TOML: "sandbox_mode = \"danger-full-access\"\nweb_search = \"live\""},
+	})
+	s := a.NewSession()
+	mode, modes := featOption(s.Options, "mode")
+	featEqual(t, "the modes", strings.Join(modes, " "), "read-only auto")
+	featEqual(t, "the mode", mode, "auto")
+	featWantError(t, featSet(s, a, "mode", "full-access"), jsonrpc.CodeInvalidParams, "read-only, auto")
+	featWantError(t, featSet(s, a, "web_search", "live"), jsonrpc.CodeInvalidParams, "disabled, cached")
+	search, _ := featOption(s.Options, "web_search")
+	turn := s.Run(scripted.Patch("*** Add File: a.txt\n+a"))
+	featEqual(t, "the model's web search", featSearch(t, featAsked(t, turn)), search)
+	a.Workspace.WantFiles(harness.Files{"a.txt": "a\n"})
+
+	a = a.Restart(func(o *harness.Options) { o.Mode = "full-access" })
+	_, err := a.Client.NewSession(a.Context(), acp.NewSessionRequest{Cwd: a.Workspace.Dir})
+	featWantError(t, err, jsonrpc.CodeInternal, "managed requirements", "full-access")
+}
