@@ -1,15 +1,37 @@
 package executor
 
 import (
+	"crypto/md5"
+	"encoding/hex"
 	"hash/crc32"
 	"math/bits"
+	"strconv"
 )
 
-// A checksum is what POSIX cksum prints. It tells whether a file on a far disk
-// holds some text without moving the file.
+// A checksum tells whether a file on a far disk holds some text without moving the file.
 type checksum struct {
-	crc  uint32
-	size int64
+	// digest is what POSIX cksum prints, or md5sum in a BusyBox that was built without cksum.
+	digest string
+	size   int64
+}
+
+// fits reports whether this is the checksum of data.
+func (c checksum) fits(data string) bool {
+	switch {
+	case c.size != int64(len(data)):
+		return false
+	case len(c.digest) == hex.EncodedLen(md5.Size):
+		return c == md5Of(data)
+	}
+	return c == sumOf(data)
+}
+
+// sumsOf returns the checksum of data in each form.
+func sumsOf(data string) []checksum { return []checksum{sumOf(data), md5Of(data)} }
+
+func md5Of(data string) checksum {
+	sum := md5.Sum([]byte(data))
+	return checksum{digest: hex.EncodeToString(sum[:]), size: int64(len(data))}
 }
 
 // sumOf computes cksum's CRC, which is the usual CRC-32 with every bit order
@@ -30,5 +52,5 @@ func sumOf(data string) checksum {
 	for n := len(data); n > 0; n >>= 8 {
 		feed(string([]byte{byte(n)}))
 	}
-	return checksum{crc: bits.Reverse32(crc), size: int64(len(data))}
+	return checksum{digest: strconv.FormatUint(uint64(bits.Reverse32(crc)), 10), size: int64(len(data))}
 }

@@ -122,7 +122,7 @@ func (w *Workspace) arrange(ctx context.Context, a arrangement) error {
 
 func (w *Workspace) recordRemoval(edits []Edit, p string) {
 	i := slices.IndexFunc(edits, func(e Edit) bool { return e.File.Path == p })
-	w.cfg.Shared.recordWrite(edits[i].File.key(), checksum{})
+	w.cfg.Shared.recordWrite(edits[i].File.key(), nil)
 }
 
 // putAll leaves exactly each put's bytes on the disk, and each failure in its put. It returns the first.
@@ -177,7 +177,7 @@ func (f *File) missingFolders() []string {
 func (w *Workspace) clientWrite(ctx context.Context, p *put) error {
 	ctx, cancel := w.bounded(ctx)
 	defer cancel()
-	defer w.cfg.Shared.recordWrite(p.file.key(), sumOf(p.text))
+	defer w.cfg.Shared.recordWrite(p.file.key(), sumsOf(p.text))
 	_, err := w.cfg.Files.WriteTextFile(ctx, acp.WriteTextFileRequest{
 		SessionId: w.cfg.SessionID, Path: Native(p.file.Path), Content: p.hidden.view(p.text),
 	})
@@ -186,7 +186,7 @@ func (w *Workspace) clientWrite(ctx context.Context, p *put) error {
 
 func (w *Workspace) diskWrite(ctx context.Context, f *File, data string) error {
 	defer w.cfg.Shared.begin()()
-	defer w.cfg.Shared.recordWrite(f.key(), checksum{})
+	defer w.cfg.Shared.recordWrite(f.key(), nil)
 	return w.disk.write(ctx, f.Path, data)
 }
 
@@ -209,7 +209,7 @@ func (w *Workspace) mendEndings(ctx context.Context, puts []*put) {
 	}
 	infos, err := w.disk.inspect(ctx, paths)
 	each(doubtful, helpersAtOnce, func(i int, p *put) {
-		if p.err = err; err != nil || infos[i].sum == sumOf(p.text) {
+		if p.err = err; err != nil || infos[i].sum.fits(p.text) {
 			return
 		}
 		var saved string

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -141,14 +142,32 @@ func (d localDisk) survey(_ context.Context, dirs []string, marks Landmarks) (*s
 	s := newSurvey(marks)
 	home, _ := os.UserHomeDir()
 	s.system = System{OS: strings.Replace(runtime.GOOS, "darwin", "macos", 1), Shell: defaultSystem.Shell, Home: Clean(home), TempDir: Clean(os.TempDir())}
-	note := func(p string) Kind {
+	note := func(p string) Info {
 		info, _ := d.look(p)
 		s.add(info)
-		return info.Kind
+		return info
 	}
 	keep := func(p string) {
 		if text, err := os.ReadFile(p); err == nil {
 			s.texts[p] = string(text)
+		}
+	}
+	mark := func(dir string) {
+		if s.marked[dir] {
+			return
+		}
+		note(dir)
+		for _, name := range marks.all() {
+			if _, err := os.Stat(Resolve(dir, name)); err == nil {
+				note(Resolve(dir, name))
+			}
+		}
+		s.marked[dir] = true
+	}
+	// An engine goes on to look for landmarks above wherever a link leads.
+	markAbove := func(info Info) {
+		for _, dir := range ancestors(cmp.Or(info.Real, info.Path))[1:] {
+			mark(dir)
 		}
 	}
 	var walk func(dir string, depth int)
@@ -158,29 +177,33 @@ func (d localDisk) survey(_ context.Context, dirs []string, marks Landmarks) (*s
 			if len(s.entries) > maxEntries {
 				return
 			}
-			p := dir + "/" + entry.Name()
-			if kind := note(p); kind == Directory && depth > 0 && entry.Name()[0] != '.' {
-				walk(p, depth-1)
-			} else if kind == Regular && entry.Name() == marks.Document {
-				keep(p)
+			switch info := note(dir + "/" + entry.Name()); {
+			case info.Kind == Regular && slices.Contains(marks.Documents, entry.Name()):
+				keep(info.Path)
+			case info.Kind == Directory && entry.Name()[0] != '.':
+				if info.Link {
+					markAbove(info)
+				}
+				if depth > 0 {
+					walk(info.Path, depth-1)
+				}
 			}
 		}
 		s.listed[dir] = err == nil
 	}
 	for _, dir := range dirs {
-		note(dir)
-		for _, name := range marks.all() {
-			p := Resolve(dir, name)
-			if _, err := os.Stat(p); err != nil {
-				continue
-			}
-			if kind := note(p); kind == Directory && slices.Contains(marks.Trees, name) {
-				walk(p, marks.Depth)
-			} else if kind == Regular && slices.Contains(marks.Texts, name) {
-				keep(p)
+		mark(dir)
+		for _, name := range marks.Texts {
+			if info := s.entries[Resolve(dir, name)]; info.Kind == Regular {
+				keep(info.Path)
 			}
 		}
-		s.marked[dir] = true
+		for _, name := range marks.Trees {
+			if info := s.entries[Resolve(dir, name)]; info.Kind == Directory {
+				markAbove(info)
+				walk(info.Path, marks.Depth)
+			}
+		}
 	}
 	return s, nil
 }

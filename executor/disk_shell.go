@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -61,21 +62,35 @@ func (d shellDisk) inspectBatch(ctx context.Context, paths []string, infos []Inf
 		if len(sums) != len(files)+1 {
 			return fmt.Errorf("cannot read the checksums of %s: %s", f.Path, lastWords(answer.rest))
 		}
-		if _, err := fmt.Sscan(sums[i], &f.sum.crc, &f.sum.size); err != nil {
+		if _, err := fmt.Sscan(sums[i], &f.sum.digest, &f.sum.size); err != nil {
 			return fmt.Errorf("cannot read the checksum of %s: %w", f.Path, err)
 		}
 		f.changedBefore = answered // unless stat, which POSIX does not require, says more
 		if len(stats) != len(files)+1 {
-			continue
+			return fmt.Errorf("cannot read the mode of %s", f.Path)
 		}
-		if stat := strings.Fields(stats[i]); len(stat) == 3 {
+		switch stat := strings.Fields(stats[i]); {
+		case len(stat) == 3:
 			changed, slack := parseTime(stat[2])
 			age := now - changed
 			f.identity, f.Mode = stat[0], stat[1]
 			f.changedAfter, f.changedBefore = asked.Add(-age-nowSlack), answered.Add(-age+slack)
+		case len(stat) > 3:
+			f.identity, f.Mode = stat[0], octal(stat[1])
 		}
 	}
 	return nil
+}
+
+// octal turns a mode as ls prints it, such as -rwxr-x---, into its permission bits.
+func octal(listed string) string {
+	var mode uint64
+	for _, letter := range listed[1:min(len(listed), 10)] {
+		if mode <<= 1; unicode.IsLower(letter) {
+			mode |= 1
+		}
+	}
+	return strconv.FormatUint(mode, 8)
 }
 
 // parseTime reads seconds since 1970, and says by how much they may fall short: some systems print no fraction.
@@ -114,7 +129,7 @@ func (d shellDisk) read(ctx context.Context, file Info) (string, error) {
 		return "", err
 	}
 	data := strings.Join(parts, "")
-	if sumOf(data) != file.sum {
+	if !file.sum.fits(data) {
 		return "", errors.New("it changed while it was being read")
 	}
 	return data, nil
@@ -162,7 +177,7 @@ func (d shellDisk) survey(ctx context.Context, dirs []string, marks Landmarks) (
 	end := nonce()
 	out, before, err := d.framed(ctx, screenTest, "set -- "+call(dirs...)+
 		assign("markers", strings.Join(marks.Markers, " "))+assign("texts", strings.Join(marks.Texts, " "))+
-		assign("trees", strings.Join(marks.Trees, " "))+assign("document", marks.Document)+assign("depth", marks.Depth)+
+		assign("trees", strings.Join(marks.Trees, " "))+assign("documents", strings.Join(marks.Documents, " "))+assign("depth", marks.Depth)+
 		assign("most", maxEntries)+assign("limit", answerLimit)+assign("end", end)+script("shell", "look", "walk", "survey"), nil)
 	if err != nil {
 		return nil, err

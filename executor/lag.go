@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/codexacpremote/codex-acp-remote/patch"
@@ -33,7 +34,7 @@ func (w *Workspace) mayLag(file Info) bool {
 		return true
 	}
 	since := w.newsSince()
-	if file.changedBefore.Before(since) || w.cfg.Shared.lastWrite(file.key()).sum == file.sum {
+	if file.changedBefore.Before(since) || slices.Contains(w.cfg.Shared.lastWrite(file.key()).sums, file.sum) {
 		return false
 	}
 	if file.changedAfter.After(since) {

@@ -234,12 +234,12 @@ func (w *Workspace) reconcile(ctx context.Context, f *File, b buffer) error {
 
 // savedBytes returns the file as it is on the disk, which is usually the client's text or close to it.
 func (w *Workspace) savedBytes(ctx context.Context, file Info, b buffer) (string, error) {
-	if sumOf(b.text) == file.sum {
+	if file.sum.fits(b.text) {
 		return b.text, nil
 	}
 	crlf := strings.ReplaceAll(b.text, "\n", "\r\n")
 	for _, guess := range []string{crlf, patch.BOM + b.text, patch.BOM + crlf} {
-		if int64(len(guess)) == file.Size() && sumOf(guess) == file.sum {
+		if file.sum.fits(guess) {
 			return guess, nil
 		}
 	}

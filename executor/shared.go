@@ -27,8 +27,8 @@ type Shared struct {
 }
 
 type write struct {
-	at  time.Time
-	sum checksum // of what the client saved, if it was the client
+	at   time.Time
+	sums []checksum // of what the client saved, if it was the client
 }
 
 // A period is a time in which files could change behind the editor's back.
@@ -75,11 +75,11 @@ func (s *Shared) tryLock(paths []string, released chan struct{}) (holder chan st
 	return nil
 }
 
-func (s *Shared) recordWrite(realPath string, sum checksum) {
+func (s *Shared) recordWrite(realPath string, sums []checksum) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.prune()
-	s.written[realPath] = write{at: time.Now(), sum: sum}
+	s.written[realPath] = write{at: time.Now(), sums: sums}
 }
 
 func (s *Shared) lastWrite(realPath string) write {

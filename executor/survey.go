@@ -23,7 +23,6 @@ type Landmarks struct {
 	// Trees are folders that are listed, Depth levels deep. Files in them with the names in Documents are read.
 	Trees     []string
 	Depth     int
-	Document  string
 	Documents []string
 }
 

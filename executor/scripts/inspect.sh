@@ -6,6 +6,15 @@ for file do
 	[ $kind = f ] && set -- "$@" "$file"
 done
 [ $# -gt 0 ] || exit 0
-stat -L -c '%d:%i %a %.9Z' "$@" 2>/dev/null || stat -L -f '%d:%i %Mp%Lp %Fc' "$@" 2>/dev/null
+# POSIX has no stat, and its ls tells no exact time.
+stats=$({ stat -L -c '%d:%i %a %.9Z' "$@" || stat -L -f '%d:%i %Mp%Lp %Fc' "$@"; } 2>/dev/null) ||
+	stats=$(for file do ls -dLin "$file" || exit; done) || exit
+printf '%s\n' "$stats"
 put '' "$(date +%s.%N)"
-cksum "$@"
+if command -v cksum >/dev/null; then
+	cksum "$@"
+else
+	for file do
+		sum=$(md5sum <"$file") && echo "${sum%% *}" $(wc -c <"$file") || exit
+	done
+fi

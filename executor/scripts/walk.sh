@@ -37,7 +37,7 @@ walk() {
 			[ -z "$link" ] || mark_above "${p%/*}"
 			[ "$2" -eq 0 ] || walk "$entry" $(($2 - 1))
 			;;
-		f/*) case " $documents_named $document " in *" ${entry##*/} "*) keep "$entry" ;; esac ;;
+		f/*) case " $documents " in *" ${entry##*/} "*) keep "$entry" ;; esac ;;
 		esac
 	done
 	[ $count -gt "$most" ] || put listed "$1"

@@ -19,10 +19,10 @@ var Landmarks = executor.Landmarks{
 		".git", ".agents", ".codex", ".aws", ".codex-plugin", ".claude-plugin", ".cursor-plugin",
 		".agents/.codex-plugin", ".agents/.claude-plugin", ".agents/.cursor-plugin",
 	},
-	Texts:    []string{"AGENTS.md", "AGENTS.override.md"},
-	Trees:    []string{".agents/skills"},
-	Depth:    6,
-	Document: "SKILL.md",
+	Texts:     []string{"AGENTS.md", "AGENTS.override.md"},
+	Trees:     []string{".agents/skills"},
+	Depth:     6,
+	Documents: []string{"SKILL.md", "openai.yaml"},
 }
 
 // A Host decides what may happen in an environment, and makes it happen. Its methods are called concurrently.
@@ -54,11 +54,10 @@ type Environment struct {
 
 	mu        sync.Mutex
 	processes map[string]*fedProcess
-	// offered is nil once the survey's documents are too old to serve, and before that holds those already served.
-	offered  map[string]bool
-	hintedBy string                    // the tool call that reads belongs to
-	reads    map[string]*executor.File // by path: what Codex was given, or is about to ask for
-	patches  []*transaction
+	offered   bool             // the survey's documents are new enough to serve
+	hintedBy  string           // the tool call that reads belongs to
+	reads     map[string]*read // by path: what Codex was given, or is about to ask for
+	patches   []*transaction
 	// announced is closed and replaced whenever patches grows.
 	announced chan struct{}
 }
@@ -66,8 +65,8 @@ type Environment struct {
 // NewEnvironment returns an environment to Register.
 func NewEnvironment(cfg Config) *Environment {
 	e := &Environment{
-		Config: cfg, processes: map[string]*fedProcess{}, offered: map[string]bool{},
-		reads: map[string]*executor.File{}, announced: make(chan struct{}),
+		Config: cfg, processes: map[string]*fedProcess{}, offered: true,
+		reads: map[string]*read{}, announced: make(chan struct{}),
 	}
 	e.ctx, e.close = context.WithCancel(context.Background())
 	return e

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"slices"
 	"sync"
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
@@ -43,7 +42,7 @@ func (e *Environment) stat(ctx context.Context, p string) (executor.Info, error)
 	if f := e.pinned(p); f != nil {
 		info = f.Info
 	} else if !known {
-		f := e.read(ctx, p)
+		f := e.read(p)
 		if info = f.Info; info.Kind == executor.Missing {
 			err = f.Err
 		}
@@ -133,7 +132,7 @@ func (e *Environment) readFile(ctx context.Context, params pathParams) (fileData
 	if !known {
 		f := e.pinned(p)
 		if f == nil {
-			f = e.read(ctx, p)
+			f = e.read(p)
 		}
 		var err error
 		if text, err = f.Content(); err != nil {
@@ -146,71 +145,17 @@ func (e *Environment) readFile(ctx context.Context, params pathParams) (fileData
 	return fileData{[]byte(text)}, nil
 }
 
-// OfferDocuments says whether Codex is about to load instructions and skills. While it is, each is
-// served once from the survey. Every other read goes to the client, so no stale text is served.
+// OfferDocuments says whether Codex is about to load instructions and skills. While it is, they are
+// served from the survey. Every other read goes to the client, so no stale text is served.
 func (e *Environment) OfferDocuments(loading bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.offered = nil; loading {
-		e.offered = map[string]bool{}
-	}
+	e.offered = loading
 }
 
 func (e *Environment) document(ctx context.Context, p string) (string, bool) {
 	text, known := e.Workspace.Document(ctx, p)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if !known || e.offered == nil || e.offered[p] {
-		return "", false
-	}
-	e.offered[p] = true
-	return text, true
-}
-
-// read returns a fresh file. Codex reads a patch's files one after another,
-// so the first read fetches all that the model's call names.
-func (e *Environment) read(ctx context.Context, p string) *executor.File {
-	call, input := e.Host.LastToolCall()
-	e.mu.Lock()
-	if call != e.hintedBy {
-		e.hintedBy = call
-		clear(e.reads)
-	}
-	f := e.reads[p]
-	e.mu.Unlock()
-	if f != nil && e.Workspace.Fresh(f) {
-		return f
-	}
-
-	var hinted []string
-	for _, named := range patch.Paths(input) {
-		hinted = append(hinted, executor.Resolve(e.Workspace.Cwd(), named))
-	}
-	paths := []string{p}
-	if slices.Contains(hinted, p) {
-		slices.Sort(hinted)
-		paths = append(paths, slices.DeleteFunc(slices.Compact(hinted), func(other string) bool { return other == p || e.holds(other) })...)
-	}
-	files := e.Workspace.Read(ctx, paths...)
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, f := range files {
-		e.reads[f.Path] = f
-	}
-	return files[0]
-}
-
-// holds reports whether a file need not be read again, or must not be, because Codex may have based a patch on it.
-func (e *Environment) holds(p string) bool {
-	e.mu.Lock()
-	f := e.reads[p]
-	e.mu.Unlock()
-	return f != nil && e.Workspace.Fresh(f) || e.pinned(p) != nil
-}
-
-// Forget drops the files that were read, to free their memory between turns.
-func (e *Environment) Forget() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	clear(e.reads)
+	return text, known && e.offered
 }

@@ -53,31 +53,34 @@ type step struct {
 // Announce registers a patch that Codex is about to apply. It does not block.
 func (e *Environment) Announce(threadID string, item codex.Item) {
 	t := &transaction{id: item.ID, threadID: threadID, changes: item.Changes, planned: make(chan struct{}), files: map[string]*executor.File{}}
-	var unread []string
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	expect := func(p string, remove bool) {
+	// Codex has just read what it updates or deletes, and its hunks fit that text, however old. Other files are read now.
+	var unread []string
+	expect := func(p string, remove, seen bool) {
 		p = executor.Clean(p)
-		t.steps = append(t.steps, step{p, remove})
-		if t.files[p] = e.reads[p]; t.files[p] == nil {
+		if t.steps = append(t.steps, step{p, remove}); !seen || e.reads[p] == nil {
 			unread = append(unread, p)
 		}
 	}
 	for _, c := range t.changes {
 		if c.Kind.MovePath != "" {
-			expect(c.Kind.MovePath, false)
+			expect(c.Kind.MovePath, false, executor.Clean(c.Kind.MovePath) == executor.Clean(c.Path))
 		}
-		expect(c.Path, c.Kind.Type == "delete" || c.Kind.MovePath != "")
+		expect(c.Path, c.Kind.Type == "delete" || c.Kind.MovePath != "", c.Kind.Type != "add")
+	}
+	e.startReads(unread)
+	reads := map[string]*read{}
+	for _, s := range t.steps {
+		reads[s.path] = e.reads[s.path]
 	}
 	e.patches = append(e.patches, t)
 	close(e.announced)
 	e.announced = make(chan struct{})
 	go func() {
 		defer close(t.planned)
-		if len(unread) > 0 {
-			for _, f := range e.Workspace.Read(e.ctx, unread...) {
-				t.files[f.Path] = f
-			}
+		for p, r := range reads {
+			t.files[p] = r.wait()
 		}
 		if t.edits, t.planErr = t.plan(); t.planErr == nil {
 			t.planErr = e.Workspace.Check(t.edits)
@@ -151,16 +154,24 @@ func (t *transaction) awaits(p string) bool {
 	return slices.ContainsFunc(t.steps, func(s step) bool { return s.path == p })
 }
 
+// patchAt returns the patch that is still at work on a file, if there is one. It needs e.mu.
+func (e *Environment) patchAt(p string) *transaction {
+	for _, t := range e.patches {
+		if (t.err == nil || t.retrying) && t.awaits(p) {
+			return t
+		}
+	}
+	return nil
+}
+
 // pinned returns a file as it was before the patch that is still at work on it, if there is one.
 func (e *Environment) pinned(p string) *executor.File {
 	e.mu.Lock()
-	i := slices.IndexFunc(e.patches, func(t *transaction) bool { return (t.err == nil || t.retrying) && t.awaits(p) })
-	if i < 0 {
-		e.mu.Unlock()
+	t := e.patchAt(p)
+	e.mu.Unlock()
+	if t == nil {
 		return nil
 	}
-	t := e.patches[i]
-	e.mu.Unlock()
 	<-t.planned
 	return t.files[p]
 }
