@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"sync"
 
@@ -89,7 +90,7 @@ func (c *Conn) Serve() error {
 		var long *TooLongError
 		switch {
 		case errors.As(err, &long):
-			c.refuse(long.Head, &Error{Code: CodeInvalidRequest, Message: long.Error()})
+			c.refuse(long.Head, long.Tail, &Error{Code: CodeInvalidRequest, Message: long.Error()})
 		case errors.Is(err, io.EOF) || c.ctx.Err() != nil:
 			return nil
 		case err != nil:
@@ -199,7 +200,7 @@ func (c *Conn) dispatch(data []byte) {
 		if !json.Valid(data) {
 			code = CodeParse
 		}
-		c.refuse(data, &Error{Code: code, Message: "unreadable message: " + err.Error()})
+		c.refuse(data, nil, &Error{Code: code, Message: "unreadable message: " + err.Error()})
 		return
 	}
 	if c.opts.Log.IsTrace() {
@@ -211,24 +212,31 @@ func (c *Conn) dispatch(data []byte) {
 	case msg.Method != "" && msg.ID != nil:
 		go c.fail(msg.ID, Errorf(CodeMethodNotFound, "method not found: %s", msg.Method))
 	case msg.Method != "":
-	case msg.ID != nil:
+	case msg.Result != nil || msg.Error != nil:
 		c.deliver(msg)
+	case msg.Params == nil && c.deliver(msg): // JavaScript leaves out a result that is undefined
 	default:
-		go c.fail(nullID, Errorf(CodeInvalidRequest, "a message needs a method or an id"))
+		c.refuse(data, nil, Errorf(CodeInvalidRequest, "a message needs a method, a result or an error"))
 	}
 }
 
-func (c *Conn) deliver(msg *incoming) {
+// deliver reports whether a call was waiting for the answer.
+func (c *Conn) deliver(msg *incoming) bool {
 	id, _ := strconv.ParseInt(string(msg.ID), 10, 64) // 0 is never pending
-	if answer := c.take(id); answer != nil {
+	answer := c.take(id)
+	if answer != nil {
 		answer <- msg
 	}
+	return answer != nil
 }
 
-// refuse handles a message that cannot be read whole. Its first members
+// refuse handles a message that cannot be read whole. Its first or last members
 // often say whose request or answer it was, and nobody should wait for it.
-func (c *Conn) refuse(head []byte, why *Error) {
+func (c *Conn) refuse(head, tail []byte, why *Error) {
 	id, isAnswer := identify(head)
+	if last := regexp.MustCompile(lastID).FindSubmatch(tail); last != nil && json.Valid(last[1]) {
+		id = bytes.Clone(last[1])
+	}
 	if isAnswer {
 		c.deliver(&incoming{ID: id, Error: why})
 		return
@@ -238,6 +246,9 @@ func (c *Conn) refuse(head []byte, why *Error) {
 	}
 	go c.fail(id, why)
 }
+
+// lastID finds the id of a message that has it after the params or the result.
+const lastID = `,\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(?:,\s*"\w+"\s*:\s*"[^"\\]*"\s*)*}\s*$`
 
 func identify(head []byte) (id json.RawMessage, isAnswer bool) {
 	id = nullID

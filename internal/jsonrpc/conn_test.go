@@ -91,6 +91,17 @@ func TestAnswersFindTheirCalls(t *testing.T) {
 	})
 }
 
+func TestAnAnswerMayLeaveOutItsResult(t *testing.T) {
+	withPeer(t, func(t *testing.T, p *peer) {
+		id, done := p.call(t.Context())
+		p.say(`{"jsonrpc":"2.0","id":` + id + `}`)
+		if got := <-done; got != (outcome{}) {
+			t.Errorf("got %+v", got)
+		}
+		p.wantAlive()
+	})
+}
+
 func TestAMalformedAnswerFailsItsCall(t *testing.T) {
 	withPeer(t, func(t *testing.T, p *peer) {
 		for _, rest := range []string{`"result":2}`, `"error":"text"}`, `"result":"cut`} {

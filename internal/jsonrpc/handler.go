@@ -106,14 +106,19 @@ func (r *request) recoverInto(err *error) {
 
 func (r *request) reply(result any, err error) {
 	if err == nil {
-		if result == nil {
-			result = json.RawMessage("null")
-		}
-		err = r.conn.send(outgoing{ID: r.id, Result: result})
+		err = r.succeed(result)
 	}
 	if err != nil {
 		r.conn.fail(r.id, asError(err))
 	}
+}
+
+func (r *request) succeed(result any) (err error) {
+	defer r.recoverInto(&err) // the result may encode itself
+	if result == nil {
+		result = json.RawMessage("null")
+	}
+	return r.conn.send(outgoing{ID: r.id, Result: result})
 }
 
 // RequestID returns the id of the request behind ctx.

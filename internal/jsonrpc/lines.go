@@ -15,13 +15,15 @@ const (
 	MaxLine = 64 << 20
 	// maxQueued is how far writers may run ahead of the peer before they block.
 	maxQueued = 256 << 10
+	// tailSize is how much of a skipped line's end is kept, at least.
+	tailSize = 256
 	// drainTime bounds how long Close waits for the peer to take what is queued.
 	drainTime = 2 * time.Second
 )
 
 // A TooLongError reports a message that was skipped for its size.
 type TooLongError struct {
-	Head []byte // its first bytes
+	Head, Tail []byte // its first and last bytes
 }
 
 func (*TooLongError) Error() string {
@@ -51,7 +53,7 @@ func Lines(r io.Reader, w io.Writer) Stream {
 func (s *lines) Read() ([]byte, error) {
 	for {
 		line, err := s.readLine()
-		if len(bytes.TrimSpace(line)) > 0 {
+		if line = bytes.TrimPrefix(line, []byte("\ufeff")); len(bytes.TrimSpace(line)) > 0 {
 			return line, nil
 		}
 		if err != nil {
@@ -66,16 +68,18 @@ func (s *lines) readLine() ([]byte, error) {
 		return part, err
 	}
 	var parts [][]byte
+	var tail []byte
 	size := len(part)
 	for errors.Is(err, bufio.ErrBufferFull) {
 		if size <= MaxLine {
 			parts = append(parts, bytes.Clone(part))
 		}
+		tail = append(tail[:0], part[len(part)-tailSize:]...)
 		part, err = s.in.ReadSlice('\n')
 		size += len(part)
 	}
 	if size > MaxLine+len("\n") {
-		return nil, &TooLongError{Head: parts[0]}
+		return nil, &TooLongError{Head: parts[0], Tail: append(tail, part...)}
 	}
 	return bytes.Join(append(parts, part), nil), err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/iotest"
 	"testing/synctest"
 )
 
@@ -23,6 +24,29 @@ func TestLinesAsProgramsWriteThem(t *testing.T) {
 	if !slices.Equal(got, []string{"1", long, "3"}) || !errors.Is(err, io.EOF) {
 		t.Errorf("got %.20q, then %v", got, err)
 	}
+}
+
+// FuzzLines checks that lines come out as they went in, however they fall across the reader's buffer.
+func FuzzLines(f *testing.F) {
+	f.Add("a\r\n\n \n\ufeffb", uint32(0))
+	f.Add("\nnext\n", uint32(64<<10-1))
+	f.Add("", uint32(128<<10))
+	f.Fuzz(func(t *testing.T, text string, lead uint32) {
+		input := strings.Repeat("x", int(lead%(200<<10))) + text
+		stream := Lines(iotest.HalfReader(strings.NewReader(input)), io.Discard)
+		defer func() { _ = stream.Close() }()
+		for want := range strings.Lines(input) {
+			if want = strings.TrimPrefix(want, "\ufeff"); strings.TrimSpace(want) == "" {
+				continue
+			}
+			if got, err := stream.Read(); string(got) != want || err != nil {
+				t.Fatalf("got %d bytes and %v, want %d bytes", len(got), err, len(want))
+			}
+		}
+		if got, err := stream.Read(); !errors.Is(err, io.EOF) {
+			t.Errorf("got %.20q and %v after the last line", got, err)
+		}
+	})
 }
 
 // padded returns a line of that size, with the padding between head and tail.
@@ -46,6 +70,8 @@ func TestALongerLineIsRefusedAndTheConnectionLives(t *testing.T) {
 		if err := p.wantError(`1`, CodeInvalidRequest); !strings.Contains(err.Message, "64 MiB") {
 			t.Errorf("%q should name the limit", err)
 		}
+		p.say(padded(MaxLine+9, `{"method":"size","params":"`, "x", `","id":"last","jsonrpc":"2.0"}`))
+		_ = p.wantError(`"last"`, CodeInvalidRequest)
 		p.wantAlive()
 	})
 }
