@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -12,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/console"
 )
 
 const name = "codex-acp-remote"
@@ -19,14 +20,13 @@ const name = "codex-acp-remote"
 // version is set by the linker: -ldflags "-X main.version=1.2.3".
 var version string
 
-// exitUsage is the exit code for a bad flag or variable.
-const exitUsage = 2
-
 type commandLine struct {
 	flags `embed:""`
 
-	Serve serveCommand `cmd:"" default:"1" help:"Speak ACP on standard input and output. This is the default."`
-	Login loginCommand `cmd:"" help:"Sign in to Codex."`
+	Serve    serveCommand    `cmd:"" default:"1" help:"Speak ACP on standard input and output. This is the default."`
+	Run      runCommand      `cmd:"" help:"Work on a prompt, or hold a conversation, in this terminal."`
+	Sessions sessionsCommand `cmd:"" help:"List or delete saved sessions."`
+	Login    loginCommand    `cmd:"" help:"Sign in to Codex."`
 }
 
 func main() {
@@ -39,18 +39,12 @@ func main() {
 		err = line.complete(os.Getenv)
 	}
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\nSee %[1]s --help.\n", name, err)
-		os.Exit(exitUsage)
+		fmt.Fprintf(os.Stderr, "%s: %v\nSee %[1]s --help.\n", name, console.Visible(err.Error()))
+		os.Exit(console.ExitUsage)
 	}
 	if err := command.Run(&line.flags); err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
-		if coded, ok := errors.AsType[interface {
-			error
-			kong.ExitCoder
-		}](err); ok {
-			os.Exit(max(1, coded.ExitCode()))
-		}
-		os.Exit(1)
+		fmt.Fprintf(os.Stderr, "%s: %v\n", name, console.Visible(err.Error()))
+		os.Exit(console.ExitCode(err))
 	}
 }
 

@@ -14,6 +14,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"maps"
 
 	"github.com/coder/acp-go-sdk"
 	"github.com/hashicorp/go-hclog"
@@ -53,6 +54,9 @@ type Options struct {
 	Permission func(context.Context, acp.RequestPermissionRequest) (acp.RequestPermissionResponse, error)
 	// Elicit fills in a form. It may be called concurrently.
 	Elicit func(context.Context, acp.CreateElicitationRequest) (acp.CreateElicitationResponse, error)
+
+	// Handlers serve further methods, or those above with types of the caller's own.
+	Handlers map[string]jsonrpc.Handler
 
 	Log hclog.Logger
 }
@@ -99,6 +103,7 @@ func (o Options) handlers() map[string]jsonrpc.Handler {
 		h[acp.ClientMethodTerminalKill] = jsonrpc.Method(o.Terminals.KillTerminal)
 		h[acp.ClientMethodTerminalRelease] = jsonrpc.Method(o.Terminals.ReleaseTerminal)
 	}
+	maps.Copy(h, o.Handlers)
 	return h
 }
 

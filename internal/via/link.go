@@ -8,14 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/client"
 )
 
 //go:embed far.sh
@@ -56,7 +55,7 @@ func dial(argv []string, mayAsk bool, log hclog.Logger) (*link, error) {
 	var stderr, noise lastWords
 	stdout, stdoutWriter := io.Pipe()
 	cmd := exec.CommandContext(ctx, name, argv[1:]...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), isKey)
+	cmd.Env = client.Environ()
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdoutWriter, &stderr, closeTimeout
 	takeTerminalBack := detach(cmd, mayAsk)
 	stdin, err := cmd.StdinPipe()
@@ -110,12 +109,6 @@ func dial(argv []string, mayAsk bool, log hclog.Logger) (*link, error) {
 		close(l.done)
 	}()
 	return l, nil
-}
-
-// isKey finds Codex's credentials, which the command might forward.
-func isKey(variable string) bool {
-	name, _, _ := strings.Cut(variable, "=")
-	return strings.EqualFold(name, "CODEX_API_KEY") || strings.EqualFold(name, "OPENAI_API_KEY")
 }
 
 func (l *link) close() {
