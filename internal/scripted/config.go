@@ -12,7 +12,7 @@ const (
 	// PlainModel calls each tool as a function.
 	PlainModel = "gpt-5.5"
 	// CodeModel writes JavaScript that calls the tools, as every newer model does.
-	CodeModel = "gpt-6.2-sol"
+	CodeModel = "gpt-6.1-sol"
 )
 
 // Config varies the config.toml that WriteConfig writes. The zero value is usable.
