@@ -8,9 +8,11 @@ VERSION := $(shell sh tools/version.sh)
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 # End-to-end tests spend much of their time waiting, so twice as many as cores run at once.
 TESTFLAGS ?= -timeout 30m -p 2 -parallel 4
+# The race detector needs a C compiler, except on macOS.
+RACE ?= $(if $(filter 1 darwin,$(shell go env CGO_ENABLED GOOS)),-race)
 FUZZTIME ?= 10s
 BENCH ?= Peers|SlowLink
-COMPAT_VERSIONS ?= 0.169.0 0.170.0 0.172.0 0.177.3 0.177.4 latest
+COMPAT_VERSIONS ?= 0.169.0 0.169.1 0.170.0 0.171.0 0.172.0 0.177.3 0.177.4 latest
 COMPAT_PACKAGES ?= ./internal/codex ./e2e
 
 # Shells export a PROMPT of their own, so only one given to make counts. The user's text
@@ -33,7 +35,7 @@ run: build $(TOOLS)
 	exec $(AGENT) run --demo
 
 test: $(TOOLS) node22
-	go test -race $(TESTFLAGS) ./...
+	go test $(RACE) $(TESTFLAGS) ./...
 
 lint:
 	go vet ./...
@@ -64,6 +66,7 @@ node22:
 # npm ci refuses a lock file that lacks an optional package for another system. This keeps to the lock too.
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && npm install --no-save --ignore-scripts --no-audit --no-fund --loglevel=error
+	touch $@
 
 clean:
 	rm -rf bin dist .cache tools/node_modules tools/peers/node_modules

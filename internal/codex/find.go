@@ -26,10 +26,14 @@ const (
 // Remedy says how to get a Codex that works.
 const Remedy = "install it with `npm install -g @openai/codex@" + TestedVersion + "`, or name it with --codex or CODEX_PATH"
 
-// Find returns Codex's program: the one named, else CODEX_PATH's, else the one on PATH.
+// Find returns Codex's program: the one named, else CODEX_PATH's, else the one that npm installed with us, else the one on PATH.
 // For npm's launcher it returns the native binary behind it, which spares starting Node.
 func Find(named string) (string, error) {
-	found, err := exec.LookPath(cmp.Or(named, os.Getenv("CODEX_PATH"), "codex"))
+	if named = cmp.Or(named, os.Getenv("CODEX_PATH")); named == "" {
+		self, _ := os.Executable() // without it, none is packaged
+		named = cmp.Or(packagedWith(self), "codex")
+	}
+	found, err := exec.LookPath(named)
 	if err == nil {
 		found, err = filepath.Abs(found)
 	}
@@ -37,6 +41,26 @@ func Find(named string) (string, error) {
 		return "", fmt.Errorf("cannot find Codex (%w): %s", err, Remedy)
 	}
 	return cmp.Or(behindLauncher(found), found), nil
+}
+
+// packagedWith returns the launcher of the Codex that a program's npm package depends on.
+// It looks in no node_modules but the package's own and those that hold it, since another could be anyone's.
+func packagedWith(program string) string {
+	program, err := filepath.EvalSymlinks(program)
+	pkg := filepath.Join(program, "..", "..")
+	if err != nil || filepath.Base(filepath.Dir(pkg)) != "node_modules" {
+		return ""
+	}
+	for dir := filepath.Join(pkg, "node_modules"); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if filepath.Base(dir) != "node_modules" {
+			continue
+		}
+		launcher := filepath.Join(dir, "@openai", "codex", "bin", "codex.js")
+		if _, err := os.Stat(launcher); err == nil {
+			return launcher
+		}
+	}
+	return ""
 }
 
 func behindLauncher(launcher string) string {

@@ -91,6 +91,30 @@ func TestFindLooksBehindNpmsLauncher(t *testing.T) {
 	}
 }
 
+func TestThePackagedCodexIsTheNearestOne(t *testing.T) {
+	t.Parallel()
+	const ours, codex = "node_modules/ours-linux/bin/agent", "node_modules/@openai/codex/bin/codex.js"
+	for name, layout := range map[string]struct{ self, want, decoy string }{
+		"side by side":      {"app/" + ours, "app/" + codex, codex},
+		"inside":            {ours, "node_modules/ours-linux/" + codex, codex},
+		"further up":        {"node_modules/ours/" + ours, codex, ""},
+		"another project's": {"app/" + ours, "", codex},
+		"not from npm":      {"ours/bin/agent", "", "ours/" + codex},
+	} {
+		dir, want := realTempDir(t)+"/", ""
+		check(t, os.Symlink(program(t, dir+layout.self), dir+"link"))
+		if layout.want != "" {
+			want = program(t, dir+layout.want)
+		}
+		if layout.decoy != "" {
+			program(t, dir+layout.decoy)
+		}
+		if got := packagedWith(dir + "link"); got != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
 func TestThePinnedCodexIsTheTestedOne(t *testing.T) {
 	t.Parallel()
 	var tools struct{ Dependencies map[string]string }

@@ -37,7 +37,7 @@ func loadShapes(name string) (map[shape]*jsonschema.Schema, error) {
 	path := filepath.Join(root, "tools/node_modules/@agentclientprotocol/sdk/schema/v1", name)
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("%w: run `npm ci` in tools", err)
+		return nil, fmt.Errorf("%w: run `make test` once", err)
 	}
 	var doc struct {
 		Defs map[string]struct {
