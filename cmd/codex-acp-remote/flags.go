@@ -19,7 +19,7 @@ import (
 
 // flags are those that every command takes.
 type flags struct {
-	Codex             string         `placeholder:"PATH" help:"The Codex to run. Default: CODEX_PATH, then codex on PATH."`
+	Codex             string         `placeholder:"PATH" help:"The Codex to run. Default: CODEX_PATH, then the one that npm installed with us, then codex on PATH."`
 	Config            []string       `short:"c" sep:"none" placeholder:"KEY=VALUE" help:"Override one of Codex's settings. Repeatable."`
 	Mode              *string        `enum:"read-only,auto,full-access" placeholder:"MODE" help:"Start in read-only, auto or full-access. Default: as Codex's settings say, else auto."`
 	NativeShell       bool           `xor:"where" help:"Run commands on this machine, in Codex's own sandbox."`

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -26,6 +27,7 @@ type commandLine struct {
 	Serve    serveCommand    `cmd:"" default:"1" help:"Speak ACP on standard input and output. This is the default."`
 	Run      runCommand      `cmd:"" help:"Work on a prompt, or hold a conversation, in this terminal."`
 	Sessions sessionsCommand `cmd:"" help:"List or delete saved sessions."`
+	Doctor   doctorCommand   `cmd:"" help:"Check the installation, and prove it with no account."`
 	Login    loginCommand    `cmd:"" help:"Sign in to Codex."`
 }
 
@@ -57,7 +59,7 @@ func newParser(line *commandLine) *kong.Kong {
 // buildVersion is the linker's, else the one that Go recorded for the module.
 func buildVersion() string {
 	if info, ok := debug.ReadBuildInfo(); version == "" && ok {
-		return info.Main.Version
+		return strings.TrimPrefix(info.Main.Version, "v")
 	}
 	return version
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 
 	"github.com/hashicorp/go-hclog"
+	"golang.org/x/term"
 
 	"github.com/codexacpremote/codex-acp-remote/agent"
 	"github.com/codexacpremote/codex-acp-remote/internal/via"
@@ -21,8 +22,11 @@ func (serveCommand) Run(f *flags) error {
 	if f.via != nil {
 		far := via.New(f.via, options.Log.Named("via"))
 		defer func() { _ = far.Close() }()
-		// This overlaps with Codex's start. A failure is met again by the first session, where the editor shows it.
-		go func() { _ = far.Connect(ctx) }()
+		if !term.IsTerminal(int(os.Stdin.Fd())) {
+			far.Warm() // an editor's terminal is not ours to lend, and it shows a failure at the first prompt
+		} else if err := far.Connect(ctx); err != nil {
+			return err
+		}
 		options.Workspace = far
 	}
 	return agent.Serve(ctx, os.Stdin, os.Stdout, options)

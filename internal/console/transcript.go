@@ -147,6 +147,9 @@ func (t *transcript) title(c *shownCall) {
 func (t *transcript) change(change toolCall) {
 	c := t.call(change.ID)
 	c.merge(change)
+	if change.Meta.Info != nil && c.Status != acp.ToolCallStatusInProgress {
+		return
+	}
 	failed := c.Status == acp.ToolCallStatusFailed
 	ended := failed || c.Status == acp.ToolCallStatusCompleted
 	if !c.titled && (ended || c.Status == acp.ToolCallStatusInProgress) {
@@ -163,7 +166,8 @@ func (t *transcript) change(change toolCall) {
 		lines += c.output.end()
 		delete(t.calls, c.ID)
 	}
-	if reads := c.Kind == acp.ToolKindRead || c.Kind == acp.ToolKindSearch; lines != "" && !reads {
+	// What was only read is left out, unless it says why that failed.
+	if reads := c.Kind == acp.ToolKindRead || c.Kind == acp.ToolKindSearch; lines != "" && (!reads || failed) {
 		t.title(c)
 		t.screen.lines(dim, gutter, lines)
 	}

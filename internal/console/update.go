@@ -43,6 +43,8 @@ type toolCall struct {
 	RawInput  json.RawMessage `json:"rawInput"`
 	RawOutput json.RawMessage `json:"rawOutput"`
 	Meta      struct {
+		// Info announces a terminal. In a call that has ended, which is a replay, its output is still to come.
+		Info   *struct{} `json:"terminal_info"`
 		Output struct {
 			Data string `json:"data"`
 		} `json:"terminal_output"`

@@ -33,7 +33,8 @@ func Open(ctx context.Context, command []string, opts agent.Options) (*Place, er
 	if command == nil {
 		local := &client.Local{Env: client.Environ()}
 		if program, err := codex.Find(opts.Codex); err == nil { // so that `codex sandbox` can confine commands
-			local.Env = append(local.Env, "PATH="+os.Getenv("PATH")+string(os.PathListSeparator)+filepath.Dir(program))
+			path := append(filepath.SplitList(os.Getenv("PATH")), filepath.Dir(program))
+			local.Env = append(local.Env, "PATH="+strings.Join(path, string(os.PathListSeparator)))
 		}
 		return &Place{Workspace: local, close: local.Close}, nil
 	}

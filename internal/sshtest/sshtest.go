@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/testenv"
 )
 
 // Options change how the server runs.
@@ -19,6 +21,8 @@ type Options struct {
 	// Wrapper goes before sshd's own words, as in "unshare -m sh -c SCRIPT sh". It runs once for
 	// each connection, which is its standard input and output: it must leave those alone.
 	Wrapper []string
+	// Passphrase locks the user's key, so that ssh has to ask for it on a terminal.
+	Passphrase string
 }
 
 // A Server lasts until its test ends.
@@ -39,7 +43,7 @@ func Start(t testing.TB) []string {
 // New starts a server. Where OpenSSH is not installed it skips the test, or fails it if CI is set.
 func New(t testing.TB, opts Options) *Server {
 	t.Helper()
-	sshd, ssh, keygen := find(t, "sshd"), find(t, "ssh"), find(t, "ssh-keygen")
+	sshd, ssh, keygen := testenv.Program(t, "sshd", "/usr/sbin/sshd"), testenv.Program(t, "ssh"), testenv.Program(t, "ssh-keygen")
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -54,6 +58,14 @@ func New(t testing.TB, opts Options) *Server {
 	must(exec.Command(keygen, "-q", "-t", "ed25519", "-N", "", "-f", key).Run())
 	public, err := os.ReadFile(key + ".pub")
 	must(err)
+	identity, batch := key, "BatchMode=yes"
+	if opts.Passphrase != "" { // the host keeps the unlocked one
+		private, err := os.ReadFile(key)
+		must(err)
+		identity, batch = key+"-locked", "BatchMode=no"
+		must(os.WriteFile(identity, private, 0o600))
+		must(exec.Command(keygen, "-q", "-p", "-a", "1", "-P", "", "-N", opts.Passphrase, "-f", identity).Run())
+	}
 	known := filepath.Join(dir, "known_hosts")
 	must(os.WriteFile(known, append([]byte("sshtest "), public...), 0o600))
 	must(os.WriteFile(config, fmt.Appendf(nil, `HostKey %q
@@ -68,8 +80,8 @@ LogLevel ERROR
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	must(err)
 	s := &Server{Argv: []string{
-		ssh, "-F", "none", "-i", key, "-p", strconv.Itoa(int(listener.Addr().(*net.TCPAddr).AddrPort().Port())),
-		"-o", "BatchMode=yes", "-o", "IdentitiesOnly=yes", "-o", "IdentityAgent=none",
+		ssh, "-F", "none", "-i", identity, "-p", strconv.Itoa(int(listener.Addr().(*net.TCPAddr).AddrPort().Port())),
+		"-o", batch, "-o", "IdentitiesOnly=yes", "-o", "IdentityAgent=none",
 		"-o", "HostKeyAlias=sshtest", "-o", fmt.Sprintf("UserKnownHostsFile=%q", known),
 		"-o", "KexAlgorithms=curve25519-sha256", // much quicker than the default
 		"127.0.0.1",
@@ -129,18 +141,4 @@ func (s *Server) Drop() {
 	for _, conn := range s.conns {
 		_, _ = conn.CloseRead(), conn.CloseWrite() // closing our copy of the socket would not end it
 	}
-}
-
-func find(t testing.TB, program string) string {
-	t.Helper()
-	for _, name := range []string{program, "/usr/sbin/" + program} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	if os.Getenv("CI") != "" {
-		t.Fatalf("%s is not installed: install openssh-server", program)
-	}
-	t.Skipf("%s is not installed", program)
-	return ""
 }

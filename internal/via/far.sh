@@ -13,13 +13,23 @@ via_start() { # greeting
 		command -v $via_tool >/dev/null || { echo "$via_tool is not installed there" >&2; exit 1; }
 	done
 	via_sh=$(command -v sh)
-	via_dir=$(mktemp -d "${TMPDIR:-/tmp}/codex-acp-remote.XXXXXXXX") || exit
+	if command -v codex >/dev/null; then
+		# Commands in Codex's sandbox can write to the temporary folder. A link that one left among our files would lead out of it.
+		mkdir -p -m 700 "$HOME/.codex" 2>/dev/null
+		via_dir=$(via_make "$HOME/.codex" 2>/dev/null || via_make /var/tmp) || exit
+	else
+		via_dir=$(via_make "${TMPDIR:-/tmp}") || exit
+	fi
 	mkfifo "$via_dir/turn" "$via_dir/alive" || { rm -rf "$via_dir"; exit 1; }
 	exec 3>&1 4<>"$via_dir/turn" >/dev/null 2>&1
 	echo >&4
 	via_janitor &
 	exec 5>"$via_dir/alive"
 	printf 'via-%s\000' "$1" >&3
+}
+
+via_make() { # parent
+	mktemp -d "$1/codex-acp-remote.XXXXXXXX"
 }
 
 via_janitor() {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/codexacpremote/codex-acp-remote/internal/shell"
 	"github.com/codexacpremote/codex-acp-remote/internal/sshtest"
+	"github.com/codexacpremote/codex-acp-remote/internal/testenv"
 )
 
 func TestDroppedLinkKillsCommandsAndReconnects(t *testing.T) {
@@ -96,10 +97,10 @@ func TestPasswordThenCtrlC(t *testing.T) {
 		f.expect(f.start(`echo "$PASSWORD"`), "typed\n", 0)
 		return
 	}
-	if _, err := exec.LookPath("script"); err != nil || runtime.GOOS != "linux" {
+	if runtime.GOOS != "linux" {
 		t.Skip("needs util-linux's script")
 	}
-	cmd := exec.CommandContext(t.Context(), "script", "-qec", "exec "+shell.Join(os.Args[0], "-test.run=^"+t.Name()+"$"), "/dev/null")
+	cmd := exec.CommandContext(t.Context(), testenv.Program(t, "script"), "-qec", "exec "+shell.Join(os.Args[0], "-test.run=^"+t.Name()+"$"), "/dev/null")
 	cmd.Env = append(os.Environ(), "VIA_TEST_ON_TERMINAL=1")
 	keys, err := cmd.StdinPipe()
 	check(t, err)

@@ -33,13 +33,16 @@ func New(argv []string, log hclog.Logger) *Provider {
 	return &Provider{argv: slices.Concat(argv, []string{"sh"}), log: log, terminals: map[acp.TerminalId]*terminal{}}
 }
 
-// Connect connects now, unless that has been done. If our standard input is a terminal, the command
+// Connect connects now, unless that has been done. If we are a terminal's foreground job, the command
 // has it meanwhile and may ask for a password, so nothing else should be reading it.
 // A connection that another call makes cannot ask.
 func (p *Provider) Connect(ctx context.Context) error {
 	_, err := p.connect(ctx, true)
 	return err
 }
+
+// Warm starts to connect, with no terminal. The first call meets a failure again.
+func (p *Provider) Warm() { _, _, _ = p.current(false) }
 
 func (p *Provider) connect(ctx context.Context, mayAsk bool) (*link, error) {
 	l, fresh, err := p.current(mayAsk)

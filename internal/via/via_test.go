@@ -17,6 +17,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/codexacpremote/codex-acp-remote/internal/sshtest"
+	"github.com/codexacpremote/codex-acp-remote/internal/testenv"
 )
 
 // A far is a Provider whose far side is this machine, so that tests can look at it.
@@ -53,10 +54,7 @@ func reach(t testing.TB, shell string, before ...string) *far {
 		f.server = sshtest.New(t, sshtest.Options{})
 		argv = append(f.server.Argv, argv...)
 	} else {
-		program, err := exec.LookPath(shell)
-		if err != nil {
-			t.Skip(err)
-		}
+		program := testenv.Program(t, shell)
 		bin := t.TempDir()
 		path := bin + ":" + os.Getenv("PATH")
 		if shell == "busybox" {
