@@ -17,6 +17,29 @@ type comparison struct {
 	protocol
 	sending bool
 	found   []difference
+	seen    coverage
+}
+
+// A coverage has the members that were compared.
+type coverage map[string]covered
+
+type covered struct {
+	sent    bool
+	anyText bool
+	texts   []any // otherwise, all that it can hold
+}
+
+func (c *comparison) cover(member string, forms []form) {
+	m := c.seen[member]
+	m.sent = m.sent || c.sending
+	for _, f := range forms {
+		m.anyText = m.anyText || f.Enum == nil && (f.kind == "string" || f.kind == "")
+		m.texts = append(m.texts, f.Enum...)
+		for name := range f.Properties { // as a Tag spells its variants
+			m.texts = append(m.texts, name)
+		}
+	}
+	c.seen[member] = m
 }
 
 // A difference is at a JSON member, named as in "Config.model" after the struct that declares it.
@@ -34,6 +57,7 @@ func (c *comparison) value(at string, typ reflect.Type, schemas ...*schema) {
 	for _, s := range schemas {
 		forms = append(forms, c.forms(s)...)
 	}
+	c.cover(at, forms)
 	for typ.Kind() == reflect.Pointer {
 		typ = typ.Elem()
 	}
@@ -91,7 +115,7 @@ func (c *comparison) fits(typ reflect.Type, kind string) bool {
 
 func (c *comparison) object(at string, typ reflect.Type, variants []form) {
 	if typ.Name() != "" {
-		at = typ.Name()
+		at, _, _ = strings.Cut(typ.Name(), "[")
 	}
 	members := jsonMembers(typ)
 	for _, m := range members {
@@ -102,6 +126,7 @@ func (c *comparison) object(at string, typ reflect.Type, variants []form) {
 			}
 		}
 		if len(schemas) == 0 {
+			c.cover(at+"."+m.name, nil)
 			open := slices.ContainsFunc(variants, func(v form) bool { return v.Others != nil && len(v.Others.Type) == 0 })
 			c.found = append(c.found, difference{at + "." + m.name, "is not in the schema", open})
 			continue

@@ -31,7 +31,7 @@ func TestMessagesMatchTheSchema(t *testing.T) {
 	p, version := generateProtocol(t), installedVersion(t)
 	unneeded := maps.Clone(exceptions)
 	for _, m := range messages {
-		for _, d := range p.compare(m) {
+		for _, d := range p.compare(m, coverage{}) {
 			if delete(unneeded, d.member); !d.open || exceptions[d.member] == "" {
 				t.Errorf("Codex %s, %s: %s %s", version, m.Name, d.member, d.what)
 			}
@@ -50,13 +50,13 @@ func TestMessagesMatchTheSchema(t *testing.T) {
 	}
 }
 
-func (p protocol) compare(m Message) []difference {
+func (p protocol) compare(m Message, seen coverage) []difference {
 	entry := p.message(m.Union, m.Name)
 	if entry == nil {
 		return []difference{{member: m.Name, what: "is not in " + m.Union}}
 	}
 	params := entry.Properties["params"]
-	c := comparison{protocol: p, sending: m.Union == "ClientRequest"}
+	c := comparison{protocol: p, sending: m.Union == "ClientRequest", seen: seen}
 	if m.Params != reflect.TypeFor[*None]() {
 		c.value("params", m.Params, params)
 	} else if !p.nullable(params) {
@@ -99,7 +99,7 @@ func TestComparisonNoticesChanges(t *testing.T) {
 		var s schema
 		check(t, json.Unmarshal([]byte(test.schema), &s))
 		for sending, want := range map[bool]string{true: test.sent, false: test.read} {
-			c := comparison{sending: sending}
+			c := comparison{sending: sending, seen: coverage{}}
 			c.value("params", reflect.TypeFor[ours](), &s)
 			got := ""
 			for _, d := range c.found {

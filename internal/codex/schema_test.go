@@ -116,6 +116,9 @@ func (p protocol) result(method string, params *schema) *schema {
 	if name, ok := resultNames[method]; ok {
 		return p[definitions+name]
 	}
+	if len(params.AnyOf) > 0 { // they may be null
+		params = params.AnyOf[0]
+	}
 	return p[strings.TrimSuffix(params.Ref, "Params")+"Response"]
 }
 
@@ -159,7 +162,7 @@ func (p protocol) narrow(forms []form, union []*schema) (both []form) {
 				maps.Copy(properties, v.Properties)
 				both = append(both, form{cmp.Or(f.kind, v.kind), &schema{
 					Properties: properties, Required: slices.Concat(f.Required, v.Required),
-					Items: cmp.Or(v.Items, f.Items), Others: cmp.Or(v.Others, f.Others),
+					Enum: slices.Concat(f.Enum, v.Enum), Items: cmp.Or(v.Items, f.Items), Others: cmp.Or(v.Others, f.Others),
 				}})
 			}
 		}
