@@ -52,6 +52,8 @@ type Options struct {
 	NativeShell bool
 	// Workspace, if set, is used whatever the client offers.
 	Workspace Workspace
+	// Via names the program through which Workspace is reached. It is saved with each session.
+	Via string
 	// SessionDir is where sessions are saved. The default is DefaultSessionDir.
 	SessionDir string
 	// NoPersist saves no session.

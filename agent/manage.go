@@ -9,7 +9,6 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
-	"github.com/codexacpremote/codex-acp-remote/internal/codex"
 	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
 	"github.com/codexacpremote/codex-acp-remote/sessionstore"
 )
@@ -146,7 +145,9 @@ func (a *agent) deleteSession(ctx context.Context, req sessionRef) (none, error)
 	if err == nil {
 		s.close(ctx)
 		stored, rec = s.stored, s.record()
-	} else if stored, rec, err = a.acquire(req.SessionID); err != nil {
+	} else if stored, rec, err = a.acquire(req.SessionID); jsonrpc.Code(err) == codeNotFound {
+		return none{}, nil // as ACP asks
+	} else if err != nil {
 		return none{}, err
 	}
 	if err := a.deleteThread(ctx, stored, rec); err != nil {
@@ -164,7 +165,7 @@ func (a *agent) deleteThread(ctx context.Context, stored *sessionstore.Session, 
 	if err != nil {
 		return err
 	}
-	if _, err := codex.DeleteThread.Call(ctx, server, codex.ThreadRef{ThreadID: rec.ConversationID}); err != nil {
+	if err := server.Erase(ctx, rec.ConversationID); err != nil {
 		if server.Err() != nil {
 			return err
 		}

@@ -106,9 +106,7 @@ func (a *agent) create(p place, c *catalog) (*session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot keep sessions in %s (--session-persist names another folder): %w", a.opts.SessionDir, err)
 	}
-	s := a.makeSession(id, stored, p, c)
-	s.unheardOf = true
-	return s, nil
+	return a.makeSession(id, stored, p, c), nil
 }
 
 func (a *agent) newSession(ctx context.Context, req openRequest) (opened, error) {

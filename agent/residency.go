@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/rescue"
 )
 
 // A session is resident while it has a thread in Codex. It stops being so when it is
@@ -25,12 +27,12 @@ func (s *session) resident(ctx context.Context) (*thread, error) {
 	}
 	// Loading is seen to its end even if the caller stops waiting, so that no thread is left half made.
 	result := make(chan loaded, 1)
-	go func() {
-		t, err := s.load()
+	rescue.Go(s.log, func() {
+		t, err := rescue.Call(s.log, s.load)
 		<-s.life
 		result <- loaded{t, err}
 		s.a.evict(s)
-	}()
+	})
 	select {
 	case r := <-result:
 		return r.thread, r.err

@@ -140,8 +140,19 @@ func (a *agent) takeEnvironmentID() string {
 	return fmt.Sprint("workspace-", a.environments)
 }
 
-func (a *agent) freeEnvironmentID(id string) {
+// freeEnvironmentID lets another session have a stopped thread's id, but only on Codex's word that nothing of
+// this session is still loaded: that would find the other's workspace behind the id. Keeping one costs Codex a few KB.
+func (a *agent) freeEnvironmentID(ctx context.Context, t *thread) {
+	unused := t.codex.Err() != nil || t.codex.Unused(ctx, t.envID, func(id string) bool {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		return a.threads[id] != nil
+	})
+	if !unused {
+		t.log.Debug("the environment's id is retired", "id", t.envID)
+		return
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.freeEnvironments = append(a.freeEnvironments, id)
+	a.freeEnvironments = append(a.freeEnvironments, t.envID)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -22,6 +23,7 @@ import (
 var (
 	errCancelled = errors.New("the user cancelled the turn")
 	errClosed    = errors.New("the session was closed")
+	errUnloaded  = errors.New("the session is no longer loaded in Codex")
 	errStopping  = errors.New("the agent is stopping")
 )
 
@@ -36,8 +38,9 @@ type session struct {
 	// open ends when the session is closed.
 	open context.Context
 	end  context.CancelCauseFunc
-	// unheardOf is set while the client may not know the session yet. It needs life.
-	unheardOf bool
+	// known is closed, by markKnown, once the client has named the session.
+	known     chan struct{}
+	markKnown func()
 	// life is held, by sending to it, while the thread is loaded or unloaded.
 	life chan struct{}
 	// saving keeps records in the order of their making.
@@ -82,7 +85,8 @@ func (a *agent) makeSession(id string, stored *sessionstore.Session, p place, c 
 		a: a, id: id, log: a.log.With("session", id), stored: stored, life: make(chan struct{}, 1),
 		place: p, catalog: c, lastUsed: time.Now(), allowed: map[string]bool{},
 	}
-	s.view = newView(a, s)
+	s.view, s.known = newView(a, s), make(chan struct{})
+	s.markKnown = sync.OnceFunc(func() { close(s.known) })
 	s.open, s.end = context.WithCancelCause(a.ctx)
 	s.work, s.stopWork = context.WithCancelCause(a.ctx)
 	return s
@@ -98,6 +102,7 @@ func (a *agent) session(id acp.SessionId) (*session, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if s := a.sessions[string(id)]; s != nil {
+		s.markKnown()
 		return s, nil
 	}
 	return nil, notFound(id)
@@ -130,6 +135,16 @@ func (s *session) context() context.Context {
 	return s.work
 }
 
+// abandonWork ends what still waits on behalf of a thread that is gone, such as a question. Unlike a cancellation, it spares the prompts.
+func (s *session) abandonWork() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.work.Err() == nil {
+		s.stopWork(errUnloaded)
+		s.work, s.stopWork = context.WithCancelCause(s.a.ctx)
+	}
+}
+
 // restore takes over what a record holds.
 func (s *session) restore(rec sessionstore.Record) {
 	s.title, s.threadID, s.transcript, s.savedTranscript = rec.Title, rec.ConversationID, rec.RolloutPath, rec.RolloutPath
@@ -143,7 +158,7 @@ func (s *session) record() sessionstore.Record {
 		SessionID: s.id, ConversationID: s.threadID, RolloutPath: s.savedTranscript, Cwd: executor.Native(s.place.cwd()),
 		ModelID: modelID(s.settings.model, s.settings.effort), ModeID: s.settings.mode.id, ReasoningEffort: s.settings.effort,
 		Title: s.title, Fast: s.settings.fast, CollaborationMode: s.settings.collaboration, WebSearch: s.settings.webSearch,
-		SystemPrompt: s.place.systemPrompt,
+		SystemPrompt: s.place.systemPrompt, Via: s.a.opts.Via,
 	}
 	for _, root := range s.place.roots[1:] {
 		rec.AdditionalDirectories = append(rec.AdditionalDirectories, executor.Native(root))
@@ -169,10 +184,11 @@ func (s *session) save(transcripts ...string) error {
 // mirror copies what is new in transcripts to the store. Codex may not have begun one yet.
 func (s *session) mirror(transcripts []string) (err error) {
 	for _, transcript := range transcripts {
-		failure := s.stored.SaveTranscript(transcript)
-		if !errors.Is(failure, fs.ErrNotExist) {
-			err = errors.Join(err, failure)
+		if _, absent := os.Stat(transcript); errors.Is(absent, fs.ErrNotExist) {
+			continue
 		}
+		failure := s.stored.SaveTranscript(transcript)
+		err = errors.Join(err, failure)
 		s.mu.Lock()
 		if failure == nil && transcript == s.transcript {
 			s.savedTranscript = transcript

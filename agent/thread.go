@@ -8,12 +8,12 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
 	"github.com/codexacpremote/codex-acp-remote/internal/codex"
 	"github.com/codexacpremote/codex-acp-remote/internal/execserver"
 	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
+	"github.com/codexacpremote/codex-acp-remote/internal/rescue"
 	"github.com/codexacpremote/codex-acp-remote/readfile"
 	"github.com/codexacpremote/codex-acp-remote/sessionstore"
 
@@ -83,8 +83,8 @@ func startThread(s *session) (*thread, error) {
 		t.stop()
 		return nil, err
 	}
-	go t.watch()
-	go t.lookOver()
+	rescue.Go(s.log, t.watch)
+	rescue.Go(s.log, t.lookOver)
 	return t, nil
 }
 
@@ -95,34 +95,17 @@ func (t *thread) openEnvironment() {
 		Sandbox: execserver.ReadOnlySandbox(t.roots[0]), Shared: t.a.shared, Timeout: opts.ClientTimeout, Log: t.log,
 	}
 	t.a.providers(&cfg)
-	t.workspace = t.surveyed(cfg)
+	if cfg.Terminals != nil && opts.Workspace == nil {
+		cfg.Terminals = newcomerTerminals{cfg.Terminals, t.session}
+	}
+	t.workspace = executor.Open(cfg)
+	// Codex gives an environment only seconds to describe itself, and a client may first ask its user about the survey.
+	_ = t.workspace.AwaitSurvey(t.open) // lookOver reports a failure
 	env := execserver.Config{Workspace: t.workspace, Host: t, Timeout: opts.ClientTimeout}
 	if opts.NativeShell {
 		env.Native = t.a.native
 	}
 	t.env = execserver.NewEnvironment(env)
-}
-
-// surveyed opens a workspace and waits for its survey, whose failure lookOver reports. Codex gives an
-// environment only seconds to describe itself, and a client may first ask its user about the survey.
-func (t *thread) surveyed(cfg executor.Config) *executor.Workspace {
-	// Zed refuses calls for a new session until it has taken in our reply. A slow failure is a user's no, or a timeout.
-	var pauses []time.Duration
-	if t.unheardOf {
-		t.unheardOf, pauses = false, []time.Duration{50 * time.Millisecond, time.Second}
-	}
-	for ; ; pauses = pauses[1:] {
-		began, workspace := time.Now(), executor.Open(cfg)
-		if workspace.AwaitSurvey(t.open) == nil || len(pauses) == 0 || time.Since(began) >= min(cfg.Timeout, 3*time.Second) {
-			return workspace
-		}
-		select {
-		case <-time.After(pauses[0]):
-			workspace.Close(t.open)
-		case <-t.open.Done():
-			return workspace
-		}
-	}
 }
 
 func (t *thread) environments() []codex.Environment {
@@ -160,10 +143,11 @@ func (t *thread) begin(ctx context.Context, options codex.ThreadOptions) error {
 			Type: "function", Name: readTool, Description: readfile.Description + readToolNote, InputSchema: json.RawMessage(readfile.Schema),
 		}},
 	})
-	if err == nil {
-		t.adopt(started)
+	if err != nil {
+		return err
 	}
-	return err
+	t.adopt(started)
+	return t.codex.CheckBound(started, t.envID)
 }
 
 func (t *thread) resume(ctx context.Context, ref codex.ThreadRef, options codex.ThreadOptions) error {
@@ -183,8 +167,11 @@ func (t *thread) resume(ctx context.Context, ref codex.ThreadRef, options codex.
 	if err := t.applySettings(ctx); err != nil {
 		return err
 	}
-	if t.view.hasHistory() {
-		return nil
+	if resumed, err = codex.ReadThread.Call(ctx, t.codex, ref); err != nil {
+		return err
+	}
+	if err := t.codex.CheckBound(resumed, t.envID); err != nil || t.view.hasHistory() {
+		return err
 	}
 	return t.importHistory(ctx)
 }
@@ -201,19 +188,20 @@ func (s *session) findTranscript(ctx context.Context, server *codex.Server, rec 
 	if rec.ConversationID == "" {
 		return false, nil
 	}
-	_, err := s.stored.RestoreTranscript(rec, server.Home)
-	if err != nil {
-		return false, fmt.Errorf("cannot restore the conversation: %w", err)
-	}
-	if rec.RolloutPath != "" {
+	path, failure := s.stored.RestoreTranscript(rec, server.Home)
+	if path != "" {
 		return true, nil
 	}
-	// The first turn never ended. Codex has its beginning only on the machine where that was, if at all.
-	_, err = codex.ReadThread.Call(ctx, server, codex.ThreadRef{ThreadID: rec.ConversationID})
-	if jsonrpc.Code(err) != 0 {
-		return false, nil
+	if failure == nil || errors.Is(failure, sessionstore.ErrNoTranscript) {
+		// The first turn never ended, or Codex has moved or compressed the transcript. It may still know the thread.
+		if _, err := codex.ReadThread.Call(ctx, server, codex.ThreadRef{ThreadID: rec.ConversationID}); jsonrpc.Code(err) == 0 {
+			return true, err
+		}
 	}
-	return true, err
+	if failure != nil {
+		return false, fmt.Errorf("cannot restore the conversation: %w", failure)
+	}
+	return false, nil
 }
 
 // applySettings tells Codex of any change, for the next turn.
@@ -287,6 +275,7 @@ func (t *thread) transcripts(ctx context.Context) []string {
 // stop kills the thread's commands and MCP servers, and unloads it from Codex.
 func (t *thread) stop() {
 	close(t.stopped)
+	t.abandonWork()
 	t.killCommands(func(*command) bool { return true })
 	unloading, cancel := context.WithTimeout(context.Background(), unloadTime)
 	defer cancel()
@@ -297,17 +286,15 @@ func (t *thread) stop() {
 		stopping.Go(func() { t.a.unload(unloading, t.codex, id) })
 	}
 	stopping.Wait()
-	if unloading.Err() == nil { // else a thread may still have the id, and must not find another session behind it
-		defer t.a.freeEnvironmentID(t.envID)
-	}
 	t.a.unroute(t)
+	t.a.freeEnvironmentID(unloading, t)
 	t.env.Close()
 	releasing, cancel := context.WithTimeout(context.Background(), closeTime)
 	defer cancel()
 	t.workspace.Close(releasing)
 	t.view.settle(func(string) bool { return false })
 	// A subagent or a command may have gone on after the last turn's save.
-	if err := errors.Join(t.view.flush(), t.mirror(transcripts)); err != nil && t.path != "" {
+	if err := errors.Join(t.view.flush(), t.mirror(transcripts)); err != nil {
 		t.log.Warn("the session's end was not saved", "error", err)
 	}
 }

@@ -37,6 +37,8 @@ type Record struct {
 	WebSearch             string   `json:"web_search,omitempty"`
 	SystemPrompt          string   `json:"system_prompt,omitempty"`
 	AdditionalDirectories []string `json:"additional_directories,omitempty"`
+	// Via names the program through which the workspace was last reached, if that was not the client.
+	Via string `json:"via,omitempty"`
 
 	// ApprovalPolicy and SandboxPolicy (its type, such as "workspace-write")
 	// are read from the fork's lines. Put writes the mode they imply instead.

@@ -30,7 +30,7 @@ type Process struct {
 }
 
 // Spawn starts Codex with the arguments, and with env added to our environment.
-// It ends by itself if we die, because its input closes.
+// If we die its input closes, and it is killed unless it then ends by itself.
 func Spawn(path string, args, env []string, handlers map[string]jsonrpc.Handler, log hclog.Logger) (*Process, error) {
 	p := &Process{cmd: exec.Command(path, args...), done: make(chan struct{})}
 	p.cmd.Env = append(os.Environ(), env...)
@@ -53,8 +53,9 @@ func Spawn(path string, args, env []string, handlers map[string]jsonrpc.Handler,
 	p.conn = jsonrpc.NewConn(jsonrpc.Lines(stdout, stdin), jsonrpc.Options{Handlers: handlers, Bare: true, Log: log})
 	go func() { _ = p.conn.Serve() }() // how the process ended says more
 	go func() {
+		killGroup := guardGroup(p.cmd)
 		_ = p.cmd.Wait() // the state says it
-		killGroup(p.cmd)
+		killGroup()
 		select {
 		case <-p.conn.Done():
 		case <-time.After(100 * time.Millisecond):

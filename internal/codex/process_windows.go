@@ -10,5 +10,5 @@ func isolate(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }
 
-// killGroup leaves Codex's helpers to end with their pipes.
-func killGroup(*exec.Cmd) {}
+// guardGroup leaves Codex and its helpers to end with their pipes.
+func guardGroup(*exec.Cmd) (kill func()) { return func() {} }

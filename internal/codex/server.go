@@ -71,5 +71,6 @@ func (s *Server) initialize(ctx context.Context, client ClientInfo) error {
 	if err := CheckVersion(s.Version); err != nil {
 		return err
 	}
-	return s.Notify("initialized", nil)
+	_ = s.Notify("initialized", nil) // if Codex has gone, the next call says why
+	return s.checkNotLocal(ctx)
 }

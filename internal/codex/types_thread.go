@@ -71,6 +71,10 @@ type ThreadResult struct {
 	Thread struct {
 		ID   string `json:"id"`
 		Path string `json:"path"`
+		// ParentID is set for a subagent or a review.
+		ParentID string `json:"parentThreadId"`
+		// Environments is nil unless the thread is loaded.
+		Environments []environmentRef `json:"environments"`
 	} `json:"thread"`
 }
 

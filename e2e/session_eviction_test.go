@@ -1,0 +1,120 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/coder/acp-go-sdk"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/harness"
+	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
+)
+
+func TestSessionEviction(t *testing.T) {
+	t.Parallel()
+	harness.EachModel(t, func(t *testing.T, model string) {
+		opts := harness.Options{Model: model, Env: []string{"COCALC_ACP_MAX_SESSIONS=2"}}
+		if model == scripted.CodeModel {
+			opts.Env = []string{"CODEX_MAX_ACTIVE_SESSIONS=2", "COCALC_ACP_MAX_SESSIONS=9"}
+		}
+		a := harness.Start(t, opts)
+		open := func(first ...scripted.Step) (*harness.Session, string) {
+			s := a.NewSession()
+			s.SetMode("full-access")
+			return s, sessThread(s.Run(first...))
+		}
+		awaitLoaded := func(what string, want map[string]bool) {
+			t.Helper()
+			a.Await(what, func() bool {
+				for thread, loaded := range want {
+					if sessLoaded(a, thread) != loaded {
+						return false
+					}
+				}
+				return true
+			})
+		}
+		older, olderThread := open()
+		unused := a.NewSession(featWith(featStdio(t, "tools", "to-be-evicted")))
+		unused.SetMode("full-access")
+		unused.SetOption("reasoning_effort", "high")
+		featConnected(a, unused, 1)
+		unusedThread := sessThread(unused.Prompt("Remember the pelican."))
+		older.Run()
+		background, backgroundThread := open(sessBackground("7005"))
+		awaitLoaded("the least recently used to go", map[string]bool{unusedThread: false, olderThread: true, backgroundThread: true})
+		a.Await("its MCP server to end", func() bool { return !sessRuns(a, "to-be-evicted") })
+
+		// Two sessions at work fill the cap. Neither goes, though both are older than the third.
+		gate := scripted.NewGate()
+		held := older.Start(gate.Then(scripted.Exec(sessWhere)))
+		harness.AwaitClosed(t, "the held turn", gate.Reached())
+		back := sessWantAlive(t, a, unused, "Remember the pelican.")
+		featEqual(t, "the effort", back.Requests()[0].Reasoning.Effort, "high")
+		featEqual(t, "what the user was told", back.UserText()+back.Reply(), scripted.Done)
+		harness.WantContains(t, "the tools", strings.Join(back.Requests()[0].Tools(), " "), "read_file")
+		awaitLoaded("the only idle one to go", map[string]bool{unusedThread: false, olderThread: true, backgroundThread: true})
+		harness.WantContains(t, "the server's answer", unused.Run(scripted.Call("mcp__tools.who", struct{}{})).Output(0).Text, "to-be-evicted")
+		featEqual(t, "whether the background command runs", a.Workspace.Running("7005"), true)
+		gate.Open()
+		held.Finish().WantOutput(0, 0, a.Workspace.Dir+"\n")
+		background.Close()
+	})
+}
+
+func TestSessionCapMustBeANumber(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t, scripted.Config{})
+	for _, bad := range []string{"--max-active-sessions=-1", "--max-active-sessions=many", "CODEX_MAX_ACTIVE_SESSIONS=1.5", "COCALC_ACP_MAX_SESSIONS=ten"} {
+		cmd := m.Command(harness.Binary(t), bad)
+		if !strings.HasPrefix(bad, "-") {
+			cmd.Args, cmd.Env = cmd.Args[:1], append(cmd.Env, bad)
+		}
+		out, err := cmd.CombinedOutput()
+		if name, _, _ := strings.Cut(bad, "="); err == nil || !strings.Contains(string(out), name) {
+			t.Errorf("%s gave %v and %q", bad, err, out)
+		}
+	}
+}
+
+// Codex never forgets an environment's id, so ids go from session to session, while transcripts keep naming the old ones.
+func TestSessionWorkNeverReachesAnothersWorkspace(t *testing.T) {
+	t.Parallel()
+	a := harness.Start(t, harness.Options{
+		Model: scripted.CodeModel, Mode: "full-access", Args: []string{"--max-active-sessions", "2"},
+		Files: harness.Files{"first/AGENTS.md": "Rules of the first.\n", "second/AGENTS.md": "Rules of the second.\n"},
+	})
+	open := func(dir string) *harness.Session {
+		return a.NewSession(func(r *acp.NewSessionRequest) { r.Cwd = a.Workspace.Path(dir) })
+	}
+	first := open("first")
+	a.Model.Script("Stand by.", scripted.Text("Standing by."))
+	thread := sessThread(first.Run(scripted.Spawn("helper", "Stand by."), scripted.WaitAgent()))
+	first.Close()
+
+	second := open("second") // takes over the first one's id, and keeps it
+	second.Run(sessBackground("7006"))
+	_, err := a.Client.ResumeSession(a.Context(), acp.ResumeSessionRequest{SessionId: first.ID, Cwd: a.Workspace.Path("first")})
+	featMust(t, err)
+
+	for _, name := range []string{"resumed", "evicted"} {
+		work := func(who string) []scripted.Step {
+			return []scripted.Step{scripted.Exec("pwd # of the first"), scripted.Patch("*** Add File: " + who + "-" + name + "\n+text"), scripted.Text("Worked.")}
+		}
+		helper := a.Model.Script("Work when "+name, work("helper")...)
+		wake := scripted.Call("collaboration.followup_task", map[string]string{"target": "helper", "message": "Work when " + name})
+		turn := first.Run(append([]scripted.Step{wake, scripted.WaitAgent()}, work("main")...)...)
+		for _, asked := range append(helper.Requests(), turn.Requests()...) {
+			if strings.Contains(asked.Text(), "Rules of the second.") {
+				t.Errorf("when %s, the model was given the other session's instructions", name)
+			}
+		}
+		if !a.Workspace.Exists("first/helper-"+name) || !a.Workspace.Exists("first/main-"+name) {
+			t.Fatalf("when %s, work was not done: %v, %v", name, turn.Outputs(), helper.Outputs())
+		}
+		open(".").Run()
+		a.Await("the eviction", func() bool { return !sessLoaded(a, thread) && !sessLoaded(a, helper.Requests()[0].ThreadID()) })
+	}
+	featEqual(t, "the number of commands under the first session's name", len(first.Calls(harness.Create, "of the first")), 4)
+	featEqual(t, "the number of its calls under other names", len(a.Calls("", "/project/first"))-len(first.Calls("", "/project/first")), 0)
+}

@@ -1,0 +1,140 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/coder/acp-go-sdk"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/harness"
+	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
+	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
+)
+
+func TestSessionLoadsAfterAKill(t *testing.T) {
+	t.Parallel()
+	harness.EachModel(t, func(t *testing.T, model string) {
+		opts := harness.Options{Model: scripted.CodeModel, Files: harness.Files{"a.txt": "one\n"}}
+		if model == scripted.CodeModel { // the configured model is not the one that is chosen
+			opts.Model, opts.Editor = scripted.PlainModel, harness.Zed
+		}
+		a := harness.Start(t, opts)
+		s, unprompted, reviewed, cut := a.NewSession(), a.NewSession(), a.NewSession(), a.NewSession()
+		for _, each := range []*harness.Session{s, unprompted, reviewed, cut} {
+			each.SetMode("full-access")
+		}
+		s.SetOption("model", model)
+		s.SetOption("reasoning_effort", "high")
+		s.Prompt("Count to two.",
+			scripted.Together(scripted.Reasoning("Two follows ", "one."),
+				scripted.Call("update_plan", json.RawMessage(`{"plan": [{"step": "Count", "status": "in_progress"}]}`))),
+			scripted.Exec("echo ran >> runs; echo some output; exit 3"),
+			scripted.Exec("echo first; seq 200000; echo last"),
+			scripted.Patch("*** Update File: a.txt\n@@\n-one\n+two"),
+			sessBackground("7001"),
+			scripted.Text("It is ", "two."),
+		)
+		reviewed.Run()
+		gate := scripted.NewGate()
+		cut.Send("Never finish.", scripted.Exec("echo half way"), gate.Then(scripted.Text("Too late.")))
+		harness.AwaitClosed(t, "the last turn to be half done", gate.Reached())
+		cut.AwaitToolCall("its command to end", func(c harness.ToolCall) bool { return c.Status == acp.ToolCallStatusCompleted })
+		a.Kill()
+
+		asked := len(a.Model.Requests())
+		b := a.Another()
+		loaded := b.LoadSession(s.ID)
+		sessWantReplay(t, loaded) // nothing has been awaited since the reply
+		featEqual(t, "the runs of the command", b.Workspace.Read("runs"), "ran\n")
+		featEqual(t, "the number of writes", len(loaded.Calls(harness.Write)), 0)
+		featEqual(t, "the number of requests to the model", len(b.Model.Requests()), asked)
+		featEqual(t, "the mode", loaded.Modes.CurrentModeId, "full-access")
+		next := sessWantAlive(t, b, loaded, "Count to two.", "some output", "It is two.").Requests()[0]
+		featEqual(t, "the model", next.Model+"/"+next.Reasoning.Effort, model+"/high")
+		harness.WantContains(t, "the file", loaded.Run(scripted.ReadFile("a.txt")).Output(0).Text, "L1: two")
+
+		review := b.LoadSession(reviewed.ID).Prompt("/review", scripted.Exec(sessWhere), scripted.Text("No findings."))
+		review.WantOutput(0, 0, b.Workspace.Dir+"\n")
+		sessWantAlive(t, b, b.LoadSession(unprompted.ID))
+		half := b.LoadSession(cut.ID)
+		featEqual(t, "the prompt of the cut turn", half.UserText(), "Never finish.")
+		sessWantAlive(t, b, half, "Never finish.", "half way")
+		for _, id := range []acp.SessionId{"unknown", "../manifest.jsonl", ""} {
+			featWantError(t, sessLoad(b, id), -32002, "no session")
+		}
+	})
+}
+
+// sessWantReplay checks the first turn of TestSessionLoadsAfterAKill. The harness itself fails a test that is shown a dead terminal.
+func sessWantReplay(t *testing.T, s *harness.Session) {
+	t.Helper()
+	featEqual(t, "the prompt", s.UserText(), "Count to two.")
+	featEqual(t, "the reasoning", s.Thoughts(), "Two follows one.")
+	featEqual(t, "the reply", s.Reply(), "It is two.")
+	plan := featLast(t, featUpdates(s.View, func(u acp.SessionUpdate) *acp.SessionUpdatePlan { return u.Plan }))
+	featEqual(t, "the plan", plan.Entries[0].Content, "Count")
+	calls := s.ToolCalls()
+	if len(calls) != 4 {
+		t.Fatalf("got %d tool calls, want 4: %.3000v", len(calls), fmt.Sprint(calls))
+	}
+	failed, long, edit, background := calls[0], calls[1], calls[2], calls[3]
+	featEqual(t, "the failed command's status", failed.Status, acp.ToolCallStatusFailed)
+	harness.WantContains(t, "its output", failed.Text+failed.Screen, "some output")
+	if harness.WantContains(t, "the long output", long.Text+long.Screen, "first", "last"); len(long.Text+long.Screen) > 100_000 {
+		t.Errorf("%d bytes of one command's output were replayed", len(long.Text+long.Screen))
+	}
+	if len(edit.Diffs) != 1 || !strings.HasSuffix(edit.Diffs[0].Path, "/a.txt") || *edit.Diffs[0].OldText != "one\n" || edit.Diffs[0].NewText != "two\n" {
+		t.Errorf("the edit is replayed as %+v", edit)
+	}
+	featEqual(t, "the status of the command that the kill cut off", background.Status, acp.ToolCallStatusCompleted)
+}
+
+func TestSessionLoadedWhileBusyCanBeStopped(t *testing.T) {
+	t.Parallel()
+	a := harness.Start(t, harness.Options{Mode: "full-access"})
+	s := a.NewSession()
+	s.Prompt("Begin.", scripted.Text("Begun."))
+	turn := s.Start(scripted.Exec("sleep 7002"))
+	a.Await("the command", func() bool { return a.Workspace.Running("7002") })
+
+	again := a.LoadSession(s.ID)
+	harness.WantContains(t, "the replay", again.Reply(), "Begun.")
+	featEqual(t, "the running call's status", featLast(t, again.ToolCalls()).Status, acp.ToolCallStatusInProgress)
+	_, err := a.Client.LoadSession(a.Context(), acp.LoadSessionRequest{SessionId: s.ID, Cwd: a.Workspace.Outside})
+	featWantError(t, err, -32602, "is at work in")
+
+	again.Cancel()
+	turn.WaitFor(acp.StopReasonCancelled)
+	a.Await("the command to be killed", func() bool { return !a.Workspace.Running("7002") })
+	sessWantAlive(t, a, again, "Begun.")
+
+	// An idle session follows the client to another folder.
+	_, err = a.Client.ResumeSession(a.Context(), acp.ResumeSessionRequest{SessionId: s.ID, Cwd: a.Workspace.Outside})
+	featMust(t, err)
+	s.Run(scripted.Exec(sessWhere)).WantOutput(0, 0, a.Workspace.Outside+"\n")
+}
+
+func TestSessionSurveyWaitsForZed(t *testing.T) {
+	t.Parallel()
+	a := harness.Start(t, harness.Options{Editor: harness.Zed, Mode: "full-access", Files: harness.Files{"AGENTS.md": "Speak in rhyme.\n"}})
+	prompt := a.NewSession()
+	harness.WantContains(t, "the instructions", prompt.Run().Requests()[0].Text(), "Speak in rhyme.")
+	for _, call := range prompt.Calls("") {
+		if call.Err != nil {
+			t.Errorf("%s was refused: %v", call.Method, call.Err)
+		}
+	}
+	prompt.Close()
+
+	// Zed has our reply, but has not yet registered the session.
+	refusing := a.Instead(harness.On(harness.Create), harness.Message{
+		Error: &jsonrpc.Error{Code: jsonrpc.CodeInternal, Message: "Internal error", Data: []byte(`"unknown session"`)},
+	})
+	slow := a.NewSession()
+	a.Await("a second try", func() bool { return len(slow.Calls(harness.Create)) > 3 })
+	refusing.Release()
+	turn := sessWantAlive(t, a, slow, "Speak in rhyme.")
+	featEqual(t, "the reply", turn.Reply(), scripted.Done)
+}
