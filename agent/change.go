@@ -10,8 +10,12 @@ import (
 	"github.com/codexacpremote/codex-acp-remote/patch"
 )
 
-// maxShortLine is the most of a diff or an attachment that goes into one update for a client that takes only short lines.
-const maxShortLine = 512 << 10
+const (
+	// maxShortLine is the most of an attachment that goes into one update for a client that takes only short lines.
+	maxShortLine = 512 << 10
+	// maxDiffs is the most of whole texts in one tool call. It leaves room in a line of 1 MiB for an excerpt and the call's other parts.
+	maxDiffs = 700 << 10
+)
 
 // A change is what an edit did to one file, with all that it takes to show it and to reverse it.
 type change struct {
@@ -21,6 +25,10 @@ type change struct {
 	Before *blob  `json:"before,omitempty"`
 	After  *blob  `json:"after,omitempty"`
 	Mode   string `json:"mode,omitempty"`
+	// Saved is what the editor made of After, if it formats as it saves.
+	Saved *blob `json:"saved,omitempty"`
+	// Link is what a symbolic link held that was deleted or moved.
+	Link string `json:"link,omitempty"`
 	// Overwritten is the file that a move replaced.
 	Overwritten     *blob  `json:"overwritten,omitempty"`
 	OverwrittenMode string `json:"overwrittenMode,omitempty"`
@@ -73,6 +81,9 @@ func changesOf(edits []executor.Edit) []change {
 		if !e.Delete {
 			c.After = new(blob(e.Text))
 		}
+		if e.Delete || e.Moves() {
+			c.Link = e.File.LinkTo
+		}
 		if e.Moves() {
 			c.MoveTo, c.Overwritten, c.OverwrittenMode = e.Dest.Path, contentOf(e.Dest), e.Dest.Mode
 		}
@@ -85,10 +96,24 @@ func changesOf(edits []executor.Edit) []change {
 func (v *view) needsShortLines() bool { return !v.a.peer.Load().write }
 
 // diffs shows each file's whole old and new text. A move shows as the old file emptied and the new one written.
+// No client says how long a line it takes, so files that do not fit the shortest known are shown as a unified diff.
 func (v *view) diffs(changes []change) []content {
-	var diffs []content
+	var (
+		diffs []content
+		hunks excerpt
+	)
+	room := maxDiffs
 	add := func(path string, before, after *blob) {
-		diffs = append(diffs, content{Type: "diff", Path: executor.Native(path), OldText: (*string)(before), NewText: new(after.String())})
+		d := content{Type: "diff", Path: executor.Native(path), OldText: (*string)(before), NewText: new(after.String())}
+		size := len(before.String()) + len(after.String())
+		if size <= room {
+			size = len(raw(d))
+		}
+		if size <= room {
+			diffs, room = append(diffs, d), room-size
+		} else {
+			hunks.add(patch.Unified(d.Path, before.String(), after.String()))
+		}
 	}
 	for _, c := range changes {
 		if c.MoveTo == "" {
@@ -98,14 +123,10 @@ func (v *view) diffs(changes []change) []content {
 		add(c.Path, c.Before, nil)
 		add(c.MoveTo, c.Overwritten, c.After)
 	}
-	if !v.needsShortLines() || len(raw(diffs)) <= maxShortLine {
-		return diffs
+	if hunks.total > 0 {
+		diffs = append(diffs, textContent("Too large to show whole:\n"+fenced("diff", hunks.String())))
 	}
-	var hunks excerpt
-	for _, d := range diffs {
-		hunks.add(patch.Unified(d.Path, *cmp.Or(d.OldText, new("")), *d.NewText))
-	}
-	return []content{textContent(fenced("diff", hunks.String()))}
+	return diffs
 }
 
 // showChanges puts diffs in a call, unless it has the same ones.
@@ -128,4 +149,15 @@ func (v *view) journalChanges(e editEntry) {
 	if open := v.calls[e.Call]; open != nil {
 		open.journalled = true
 	}
+}
+
+// journalSaved journals an edit again if the editor saved other texts than it was given.
+func (v *view) journalSaved(e editEntry, saved map[int]string) {
+	if len(saved) == 0 {
+		return
+	}
+	for i, text := range saved {
+		e.Changes[i].Saved = new(blob(text))
+	}
+	v.record(entry{Edit: &e})
 }

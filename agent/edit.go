@@ -29,7 +29,7 @@ func (t *thread) Commit(p execserver.Patch) error {
 		return nil
 	}
 	t.view.fail(p.ID, sentence(err))
-	if tellErr := t.tell(p.ThreadID, "The last patch was not applied. "+failure(err)); tellErr != nil {
+	if tellErr := t.tell(p.ThreadID, "The last patch failed. "+failure(err)); tellErr != nil {
 		t.log.Warn("the model was not told why its patch failed", "error", tellErr)
 	}
 	return err
@@ -83,7 +83,8 @@ func (t *thread) edit(ctx context.Context, callID string, edits []executor.Edit)
 // commit leaves the call showing what has changed: the edits as they were made, or the files that could not be restored.
 func (t *thread) commit(ctx context.Context, callID string, edits []executor.Edit, turn turnFacts) error {
 	t.editing.RLock()
-	defer t.editing.RUnlock()
+	finish := t.editing.RUnlock
+	defer func() { finish() }()
 	t.view.show(toolCall{ID: callID, Status: running})
 	made, err := t.workspace.Commit(ctx, edits)
 	if stuck, partly := errors.AsType[*executor.RestoreError](err); partly {
@@ -100,11 +101,20 @@ func (t *thread) commit(ctx context.Context, callID string, edits []executor.Edi
 		changes[i].Replaces = turn.mayHaveRemoved(c)
 	}
 	t.view.showChanges(callID, changes)
-	t.view.journalChanges(editEntry{Turn: turn.id, Call: callID, Changes: changes})
+	done := editEntry{Turn: turn.id, Call: callID, Changes: changes}
+	t.view.journalChanges(done)
+	if turn.id != "" {
+		finish = func() {
+			t.workspace.ReadBack(made, func(saved map[int]string) {
+				defer t.editing.RUnlock()
+				t.view.journalSaved(done, saved)
+			})
+		}
+	}
 	return err
 }
 
-// awaitEdits waits until every commit under way has been made or undone.
+// awaitEdits waits until every commit under way has been undone, or made and journalled.
 func (t *thread) awaitEdits() {
 	t.editing.Lock()
 	t.editing.Unlock() //nolint:staticcheck // taking the lock is the wait

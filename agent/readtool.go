@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
 	"github.com/codexacpremote/codex-acp-remote/internal/codex"
@@ -43,6 +44,9 @@ func (t *thread) read(ctx context.Context, call codex.ToolCall) (string, error) 
 	}
 	if err != nil {
 		return "", err
+	}
+	if strings.Contains(text, "\x00") {
+		return "", fmt.Errorf("%s is not text: it is binary, or UTF-16", executor.Native(path))
 	}
 	return readfile.Render(text, req)
 }

@@ -38,7 +38,7 @@ func (t *thread) applyLeadingPatches(ctx context.Context, req *execserver.StartR
 		}
 		if err := t.edit(ctx, call.ID, edits); err != nil {
 			t.view.fail(call.ID, sentence(err))
-			return "", false, fmt.Errorf("the patch was not applied, and nothing was run. %s", failure(err))
+			return "", false, fmt.Errorf("the patch failed, and nothing was run. %s", failure(err))
 		}
 		t.view.show(toolCall{ID: call.ID, Status: completed})
 	}
@@ -94,8 +94,8 @@ func applyOp(draft *executor.Draft, op patch.Op) error {
 	if !exists && op.Kind != patch.Add {
 		return &fs.PathError{Op: "read", Path: executor.Native(op.Path), Err: fs.ErrNotExist}
 	}
-	if op.Kind == patch.Update && !executor.IsText(old) {
-		return fmt.Errorf("%s is not UTF-8 text", executor.Native(op.Path))
+	if err := executor.Patchable(op.Path, old); err != nil && op.Kind == patch.Update {
+		return err
 	}
 	text, err := op.Apply(old)
 	switch {

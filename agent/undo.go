@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,7 @@ const undoCaveat = "Changes made by commands are not covered."
 
 // undo reverses the patches of the last turn that has any left, as one transaction.
 func (in invocation) undo() (acp.StopReason, error) {
+	in.awaitEdits()
 	turn, changes, err := in.view.lastEdits()
 	if err != nil {
 		return "", err
@@ -92,12 +94,18 @@ func (v *view) lastEdits() (turn string, changes []change, err error) {
 		return "", nil, nil
 	}
 	turn = turns[len(turns)-1]
+	starts := map[string]int{} // by call, which is journalled again if the editor formatted a file
 	for e, err := range v.entries() {
 		if err != nil {
 			return "", nil, err
 		}
-		if e.Edit != nil && e.Edit.Turn == turn {
-			changes = append(changes, e.Edit.Changes...)
+		if e.Edit == nil || e.Edit.Turn != turn {
+			continue
+		}
+		if start, again := starts[e.Edit.Call]; again {
+			copy(changes[start:], e.Edit.Changes)
+		} else {
+			starts[e.Edit.Call], changes = len(changes), append(changes, e.Edit.Changes...)
 		}
 	}
 	return turn, changes, nil
@@ -111,6 +119,14 @@ func reverse(draft *executor.Draft, c change) error {
 	}
 	now, exists := draft.Text(target)
 	switch {
+	case c.Link != "":
+		if _, taken := draft.Text(c.Path); taken {
+			return conflict(c.Path, "made again")
+		}
+		if draft.Link(c.Path, c.Link, c.Before.String()); c.MoveTo == "" {
+			return nil
+		}
+		return reverse(draft, change{Path: c.MoveTo, Before: c.Overwritten, After: c.After, Saved: c.Saved, Replaces: c.Replaces})
 	case c.After == nil: // it was deleted
 		if exists && now != c.Before.String() {
 			return conflict(target, "made again")
@@ -118,7 +134,7 @@ func reverse(draft *executor.Draft, c change) error {
 		draft.Write(target, c.Before.String(), c.Mode)
 		return nil
 	case c.Before == nil: // it was added
-		if exists && !c.Replaces && patch.Plain(now) != patch.Plain(c.After.String()) {
+		if exists && !c.Replaces && !slices.ContainsFunc(c.results(), func(text string) bool { return patch.Plain(text) == patch.Plain(now) }) {
 			return conflict(target, "changed")
 		}
 		if !c.Replaces {
@@ -128,7 +144,7 @@ func reverse(draft *executor.Draft, c change) error {
 	case !exists:
 		return conflict(target, "deleted")
 	}
-	text, err := patch.Merge(c.After.String(), c.Before.String(), now)
+	text, err := c.takenOutOf(now)
 	if err != nil {
 		return conflict(target, "changed in the same lines")
 	}
@@ -146,6 +162,35 @@ func reverse(draft *executor.Draft, c change) error {
 	return nil
 }
 
+// results returns the texts that the change may be said to have left, the best first. What the editor
+// saved can hold the user's typing as well as its own formatting, so it leads only if just the spacing differs.
+func (c change) results() []string {
+	after, saved := c.After.String(), c.Saved.String()
+	squeezed := func(text string) string { return strings.Join(strings.Fields(text), "") }
+	switch {
+	case c.Saved == nil:
+		return []string{after}
+	case squeezed(saved) == squeezed(after):
+		return []string{saved, after}
+	}
+	return []string{after, saved}
+}
+
+func (c change) takenOutOf(now string) (text string, err error) {
+	for _, result := range c.results() {
+		if text, err = patch.Merge(result, c.Before.String(), now); err == nil {
+			break
+		}
+	}
+	return text, err
+}
+
+var (
+	// removal finds the programs and functions that remove a file by name, and sweep those that need none.
+	removal = regexp.MustCompile(`(?i)\b(rm|mv|unlink|trash|delete|remove|rename|move)(tree|sync|file|all)?\b`)
+	sweep   = regexp.MustCompile(`\bgit\s+(clean|stash)\b`)
+)
+
 // mayHaveRemoved reports whether a change makes a file where an earlier command of the turn may have
 // removed one. /undo leaves such a file, because deleting it would delete one that the user had before the turn.
 func (f turnFacts) mayHaveRemoved(c change) bool {
@@ -153,16 +198,15 @@ func (f turnFacts) mayHaveRemoved(c change) bool {
 		return false
 	}
 	parts := strings.Split(cmp.Or(c.MoveTo, c.Path), "/")
+	names := func(word string) bool { // the file by a pattern, or a folder above it
+		return slices.ContainsFunc(parts[1:], func(part string) bool {
+			matches, _ := path.Match(path.Base(word), part)
+			return matches
+		})
+	}
 	return slices.ContainsFunc(f.scripts, func(script string) bool {
 		words := strings.FieldsFunc(script, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()'\"", r) })
-		removes := slices.ContainsFunc(words, func(word string) bool {
-			return slices.Contains([]string{"rm", "mv", "unlink", "trash", "-delete"}, path.Base(word))
-		})
-		return removes && (strings.Contains(script, parts[len(parts)-1]) || slices.ContainsFunc(words, func(word string) bool {
-			return slices.ContainsFunc(parts[1:], func(part string) bool { // the file by a pattern, or a folder above it
-				matches, _ := path.Match(path.Base(word), part)
-				return matches
-			})
-		}))
+		return sweep.MatchString(script) ||
+			removal.MatchString(script) && (strings.Contains(script, parts[len(parts)-1]) || slices.ContainsFunc(words, names))
 	})
 }

@@ -20,7 +20,7 @@ func TestEditsInEveryEditor(t *testing.T) {
 		editKeepsSavedForms, editMendsCodexFaults, editSparesOtherEncodings, editTakesOddNames,
 		editTellsMissingFromEmpty, editReachesOutside, editViewsImages,
 		editUndoesAFailedFolder, editUndoesARefusedWrite, editUndoesOnCancel,
-		editKeepsTyping, editOutwaitsLag,
+		editKeepsTyping, editOutwaitsLag, editRunsLeadingPatches,
 	)
 }
 

@@ -56,7 +56,7 @@ func editUndoesOnCancel(r *editRig) {
 	next := r.s.Run(scripted.Text("Next.")) // it waits for the files to be restored
 	r.w.WantFiles(files)
 	r.wantAbsent("cancel-new")
-	harness.WantContains(r, "the conversation", next.Requests()[0].Text(), `No file was changed. The cause: "`+"cancel")
+	harness.WantContains(r, "the conversation", next.Requests()[0].Text(), `No file was changed. The cause: "the user cancelled`)
 }
 
 func TestEditsWithABadClient(t *testing.T) {
@@ -80,7 +80,7 @@ func editUndoesAFailedDelete(r *editRig) {
 	r.wantFailure(turn, "the file is busy")
 
 	// The removal happens, and its answer is lost.
-	hook := r.a.Before(harness.On(harness.Create, "mv --"), func(harness.Call) {
+	hook := r.a.Before(harness.On(harness.Create, "mv --").Nth(1), func(harness.Call) {
 		r.a.Fail(harness.On(harness.WaitForExit).Nth(1), "the link broke")
 	})
 	turn = r.patch(text)
@@ -98,7 +98,7 @@ func editNamesWhatStaysChanged(r *editRig) {
 	r.w.WantFiles(harness.Files{"stuck": "new\n", "fine": "x\n", "locked": "x\n"})
 	r.wantFailure(turn, "the buffer is locked", "stay changed: "+strings.ToLower(r.w.Path("stuck")))
 	r.wantDiff(r.lastEdit(turn), "stuck", "precious\n", "new\n")
-	if news := editNews(turn); strings.Contains(news, "was not applied") {
+	if news := editNews(turn); strings.Contains(news, "No file was changed") {
 		r.Errorf("the model is told that nothing was applied: %s", news)
 	}
 }

@@ -185,3 +185,10 @@ func (r *editRig) whileAsked(do func(), steps ...scripted.Step) *harness.Turn {
 	r.a.Answer(harness.AllowOnce)
 	return r.s.Run(steps...)
 }
+
+// restart loads the session in a new agent.
+func (r *editRig) restart() {
+	r.Helper()
+	r.a = r.a.Restart()
+	r.s = r.a.LoadSession(r.s.ID)
+}

@@ -60,22 +60,34 @@ func (w *Workspace) Commit(ctx context.Context, edits []Edit) ([]Edit, error) {
 
 	// A write that was sent must be seen to its end, or it could land after its own undoing.
 	steady := context.WithoutCancel(ctx)
-	puts, last := plan(edits)
-	err = cmp.Or(w.putAll(steady, puts), context.Cause(ctx))
-	var unsure []*File
-	if err == nil && !last.empty() {
-		if err = w.arrange(steady, last); err != nil {
-			err = fmt.Errorf("cannot delete or move a file: %w", err)
-			unsure = w.gone(steady, edits, last.remove)
+	first, puts, last := plan(edits)
+	if !first.empty() {
+		if err = w.disk.arrange(steady, first); err != nil {
+			err = fmt.Errorf("cannot make a private file: %w", err)
 		}
 	}
-	for _, p := range last.remove {
-		w.recordRemoval(edits, p)
+	if err == nil {
+		err = cmp.Or(w.putAll(steady, puts), context.Cause(ctx))
+	}
+	var (
+		unsure []*put
+		litter []string
+	)
+	if err == nil && !last.empty() {
+		if err = w.disk.arrange(steady, last); err != nil {
+			err = fmt.Errorf("cannot delete or move a file: %w", err)
+			unsure, litter = w.unsure(steady, edits, last.remove, err), last.asides()
+		}
+	}
+	for _, e := range edits {
+		if e.Delete || e.Moves() || e.Link != "" {
+			w.cfg.Shared.recordWrite(e.File.key(), nil)
+		}
 	}
 	if err == nil {
 		return edits, nil
 	}
-	if changed := w.restore(steady, puts, unsure); len(changed) > 0 {
+	if changed := w.restore(steady, puts, unsure, litter); len(changed) > 0 {
 		return nil, &RestoreError{Cause: err, Files: changed}
 	}
 	return nil, err
@@ -87,14 +99,21 @@ type put struct {
 	text   string
 	hidden hidden
 	err    error
+	landed bool // the write succeeded, even if what followed it did not
 }
 
-func plan(edits []Edit) (puts []*put, last arrangement) {
+// plan divides edits into what comes before the writes, the writes, and what comes after them.
+func plan(edits []Edit) (first arrangement, puts []*put, last arrangement) {
+	last.mark = nonce()
 	for _, e := range edits {
 		target := e.Target()
 		switch {
 		case e.Delete:
 			last.remove = append(last.remove, e.File.Path)
+			continue
+		case e.Link != "":
+			last.makeDirs = append(last.makeDirs, path.Dir(e.File.Path))
+			last.links = append(last.links, link{e.File.Path, e.Link})
 			continue
 		case e.sameFile():
 			if target = e.File; e.File.key() != e.Dest.key() { // only the case of the name changes
@@ -105,25 +124,24 @@ func plan(edits []Edit) (puts []*put, last arrangement) {
 		}
 		if mode := cmp.Or(e.Mode, e.File.Mode); mode != "" && mode != target.Mode {
 			last.modes = append(last.modes, modeChange{target.Path, mode})
+			first.shield(target.Info, mode)
 		}
 		h := hidden{cr: target.hidden.cr || e.File.hidden.cr, bom: target.hidden.bom || e.File.hidden.bom}
 		puts = append(puts, &put{file: target, text: e.Text, hidden: h})
 	}
-	return puts, last
+	return first, puts, last
+}
+
+// shield makes a file private before it is given text that it would show to more users than mode allows.
+func (a *arrangement) shield(file Info, mode string) {
+	const othersRead = 0o044
+	if mode != "" && permissions(cmp.Or(file.Mode, "644"))&^permissions(mode)&othersRead != 0 {
+		a.makeDirs = append(a.makeDirs, path.Dir(file.key()))
+		a.private = append(a.private, file.Path)
+	}
 }
 
 func (p *put) direct() bool { return p.file.direct || !IsText(p.text) }
-
-// arrange changes names behind the editor's back, as a command does.
-func (w *Workspace) arrange(ctx context.Context, a arrangement) error {
-	defer w.cfg.Shared.begin()()
-	return w.disk.arrange(ctx, a)
-}
-
-func (w *Workspace) recordRemoval(edits []Edit, p string) {
-	i := slices.IndexFunc(edits, func(e Edit) bool { return e.File.Path == p })
-	w.cfg.Shared.recordWrite(edits[i].File.key(), nil)
-}
 
 // putAll leaves exactly each put's bytes on the disk, and each failure in its put. It returns the first.
 func (w *Workspace) putAll(ctx context.Context, puts []*put) error {
@@ -132,7 +150,8 @@ func (w *Workspace) putAll(ctx context.Context, puts []*put) error {
 		if p.direct() {
 			direct <- struct{}{}
 			defer func() { <-direct }()
-			p.err = w.diskWrite(ctx, p.file, p.text)
+			p.err = w.disk.write(ctx, p.file.Path, p.text)
+			w.cfg.Shared.recordWrite(p.file.key(), nil)
 		} else {
 			p.err = w.clientWrite(ctx, p)
 		}
@@ -150,12 +169,16 @@ func (w *Workspace) putAll(ctx context.Context, puts []*put) error {
 	if len(homeless) > 0 {
 		err := w.disk.arrange(ctx, folders)
 		each(homeless, callsAtOnce, func(_ int, p *put) {
-			if p.err = err; err == nil {
-				p.err = w.clientWrite(ctx, p)
+			// Where one folder cannot be made, the others still are.
+			if p.err = w.clientWrite(ctx, p); p.err != nil && err != nil && !errors.Is(p.err, errTimeout) {
+				p.err = err
 			}
 		})
 	}
 
+	for _, p := range puts {
+		p.landed = p.err == nil
+	}
 	w.mendEndings(ctx, puts)
 	for _, p := range puts {
 		if p.err != nil {
@@ -182,12 +205,6 @@ func (w *Workspace) clientWrite(ctx context.Context, p *put) error {
 		SessionId: w.cfg.SessionID, Path: Native(p.file.Path), Content: p.hidden.view(p.text),
 	})
 	return err
-}
-
-func (w *Workspace) diskWrite(ctx context.Context, f *File, data string) error {
-	defer w.cfg.Shared.begin()()
-	defer w.cfg.Shared.recordWrite(f.key(), nil)
-	return w.disk.write(ctx, f.Path, data)
 }
 
 // mendEndings looks at what the client saved wherever line endings or a byte order mark were at
@@ -218,7 +235,8 @@ func (w *Workspace) mendEndings(ctx context.Context, puts []*put) {
 		}
 		// The editor may also have formatted the text, or merged the user's typing into it.
 		if mended := patch.Conform(saved, p.text); mended != saved {
-			p.err = w.diskWrite(ctx, p.file, mended)
+			p.err = w.disk.write(ctx, p.file.Path, mended)
+			w.cfg.Shared.recordWrite(p.file.key(), sumsOf(mended)) // the editor shows the same lines
 		}
 	})
 }

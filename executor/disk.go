@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"path"
+	"strconv"
 	"time"
 )
 
@@ -26,6 +28,8 @@ type Info struct {
 	Path string
 	Kind Kind
 	Link bool
+	// LinkTo is what a link to a file holds.
+	LinkTo string
 	// Real is Path with every link resolved, as far as it exists. It is empty if that could not be done.
 	Real string
 	// Mode holds the permission bits, in octal, of a regular file that was inspected.
@@ -38,6 +42,12 @@ type Info struct {
 	identity string // the same for two names of one file
 	// The last change happened between these times on our clock.
 	changedAfter, changedBefore time.Time
+}
+
+// permissions returns the bits of an Info's Mode.
+func permissions(mode string) fs.FileMode {
+	bits, _ := strconv.ParseUint(mode, 8, 32) // inspect wrote it
+	return fs.FileMode(bits)
 }
 
 // Size returns the size of a regular file, if it was inspected.
@@ -71,11 +81,18 @@ type disk interface {
 
 // An arrangement is a set of changes to names and modes, made in the order of its fields.
 type arrangement struct {
+	// makeDirs goes on after a folder that cannot be made, and then fails.
 	makeDirs []string
-	modes    []modeChange
-	renames  []rename
-	// remove happens to all of these files or to none.
+	// private files are made if they are missing, and closed to all but their owner.
+	private []string
+	modes   []modeChange
+	renames []rename
+	links   []link
+	// remove happens to all of these files or to none. Each is first set aside, under a name with mark in it.
 	remove []string
+	mark   string
+	// discard passes over files that are missing.
+	discard []string
 	// removeDirs passes over folders that are not empty.
 	removeDirs []string
 }
@@ -83,8 +100,17 @@ type arrangement struct {
 type (
 	modeChange struct{ path, mode string }
 	rename     struct{ from, to string }
+	link       struct{ path, to string }
 )
 
 func (a arrangement) empty() bool {
-	return len(a.makeDirs)+len(a.modes)+len(a.renames)+len(a.remove)+len(a.removeDirs) == 0
+	return len(a.makeDirs)+len(a.discard)+len(a.private)+len(a.links)+len(a.modes)+len(a.renames)+len(a.remove)+len(a.removeDirs) == 0
+}
+
+// asides returns where each file that is removed is first set aside, as remove.sh names them.
+func (a arrangement) asides() (paths []string) {
+	for i, file := range a.remove {
+		paths = append(paths, Resolve(path.Dir(file), fmt.Sprintf(".%s-%d", a.mark, i+1)))
+	}
+	return paths
 }

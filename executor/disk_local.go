@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // localDisk is the disk of the machine that we run on.
@@ -35,7 +34,9 @@ func (localDisk) look(p string) (Info, fs.FileInfo) {
 	rest := ""
 	for range 255 { // of links and missing folders together
 		if target, err := os.Readlink(p); err == nil {
-			info.Link = info.Link || p == info.Path
+			if p == info.Path {
+				info.Link, info.LinkTo = true, target
+			}
 			if target = filepath.ToSlash(target); !IsAbs(target) {
 				target = p[:strings.LastIndexByte(p, '/')+1] + target // not cleaned: .. comes after links
 			}
@@ -94,14 +95,24 @@ func (localDisk) write(_ context.Context, p, data string) error {
 }
 
 func (localDisk) arrange(_ context.Context, a arrangement) error {
+	var err error
 	for _, dir := range a.makeDirs {
-		if err := os.MkdirAll(dir, 0o777); err != nil {
+		err = cmp.Or(err, os.MkdirAll(dir, 0o777))
+	}
+	if err != nil {
+		return err
+	}
+	for _, p := range a.private {
+		file, err := os.OpenFile(p, os.O_WRONLY|os.O_CREATE, 0o600)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(file.Chmod(0o600), file.Close()); err != nil {
 			return err
 		}
 	}
 	for _, m := range a.modes {
-		mode, _ := strconv.ParseUint(m.mode, 8, 32) // inspect wrote it
-		if err := os.Chmod(m.path, fs.FileMode(mode)); err != nil {
+		if err := os.Chmod(m.path, permissions(m.mode)); err != nil {
 			return err
 		}
 	}
@@ -110,30 +121,36 @@ func (localDisk) arrange(_ context.Context, a arrangement) error {
 			return err
 		}
 	}
-	if err := removeAllOrNone(a.remove); err != nil {
+	for _, l := range a.links {
+		if err := os.Symlink(l.to, l.path); err != nil {
+			return err
+		}
+	}
+	if err := removeAllOrNone(a.remove, a.asides()); err != nil {
 		return err
 	}
+	for _, file := range a.discard {
+		_ = os.Remove(file) // fails for one that is missing
+	}
 	for _, dir := range a.removeDirs {
-		_ = os.Remove(dir) // fails for one that is not empty
+		_ = syscall.Rmdir(dir) // unlike os.Remove, it spares a file that stood in the folder's way
 	}
 	return nil
 }
 
 // removeAllOrNone renames each file first, which can be undone.
-func removeAllOrNone(files []string) error {
-	mark := nonce()
-	aside := func(i int) string { return fmt.Sprintf("%s/.%s-%d", path.Dir(files[i]), mark, i) }
+func removeAllOrNone(files, asides []string) error {
 	for i, file := range files {
-		if err := os.Rename(file, aside(i)); err != nil {
+		if err := os.Rename(file, asides[i]); err != nil {
 			for j := range i {
-				err = errors.Join(err, os.Rename(aside(j), files[j]))
+				err = errors.Join(err, os.Rename(asides[j], files[j]))
 			}
 			return err
 		}
 	}
 	var err error
 	for i := range files {
-		err = errors.Join(err, os.Remove(aside(i)))
+		err = errors.Join(err, os.Remove(asides[i]))
 	}
 	return err
 }

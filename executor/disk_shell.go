@@ -105,7 +105,8 @@ func parseTime(text string) (t, slack time.Duration) {
 
 // look reads what the script function of that name prints.
 func (f *fields) look(p string) Info {
-	info := Info{Path: p, Kind: Kind(max(0, strings.Index("mfdo", f.next()))), Link: f.next() != ""}
+	info := Info{Path: p, Kind: Kind(max(0, strings.Index("mfdo", f.next())))}
+	info.LinkTo, info.Link = strings.CutPrefix(f.next(), "l")
 	if folder, rest := f.next(), f.next(); folder != "" {
 		info.folder, info.Real = path.Clean(folder), path.Clean(folder+rest)
 	}
@@ -146,14 +147,23 @@ func (d shellDisk) arrange(ctx context.Context, a arrangement) error {
 	if len(a.makeDirs) > 0 {
 		step(slices.Concat([]string{"mkdir", "-p"}, a.makeDirs)...)
 	}
+	for _, p := range a.private {
+		b.WriteString(assign("file", p) + `(umask 077; : >>"$file") && chmod 600 "$file" || exit` + "\n")
+	}
 	for _, m := range a.modes {
 		step("chmod", m.mode, m.path)
 	}
 	for _, r := range a.renames {
 		step("mv", "-f", r.from, r.to)
 	}
+	for _, l := range a.links {
+		step("ln", "-s", "--", l.to, l.path)
+	}
 	if len(a.remove) > 0 {
-		b.WriteString("set -- " + call(a.remove...) + assign("mark", nonce()) + script("remove"))
+		b.WriteString("set -- " + call(a.remove...) + assign("mark", a.mark) + script("remove"))
+	}
+	if len(a.discard) > 0 {
+		step(slices.Concat([]string{"rm", "-f"}, a.discard)...)
 	}
 	if len(a.removeDirs) > 0 {
 		b.WriteString("exec 2>/dev/null; rmdir " + call(a.removeDirs...) + "true\n")

@@ -1,9 +1,6 @@
 package executor
 
-import (
-	"cmp"
-	"slices"
-)
+import "cmp"
 
 // A Draft is a set of files as a sequence of changes would leave them.
 // It turns the sequence, in which a path may recur, into one set of edits.
@@ -17,6 +14,7 @@ type drafted struct {
 	text   string
 	exists bool
 	mode   string
+	link   string
 	origin *drafted // where its text was moved from
 }
 
@@ -44,6 +42,12 @@ func (d *Draft) Write(path, text, mode string) {
 	f.text, f.exists, f.mode = text, true, cmp.Or(mode, f.mode)
 }
 
+// Link makes a missing file a symbolic link that holds to, and leads to text.
+func (d *Draft) Link(path, to, text string) {
+	d.Write(path, text, "")
+	d.files[path].link = to
+}
+
 // Remove deletes a file.
 func (d *Draft) Remove(path string) {
 	*d.files[path] = drafted{read: d.files[path].read}
@@ -63,19 +67,21 @@ func (d *Draft) Move(from, to string) {
 // Edits returns what takes the files from their first state to their last.
 func (d *Draft) Edits() []Edit {
 	var edits []Edit
-	var moved []*File
+	moved := map[*File]bool{}
 	for _, p := range d.paths {
 		switch f := d.files[p]; {
 		case !f.exists:
+		case f.link != "":
+			edits = append(edits, Edit{File: f.read, Text: f.text, Link: f.link})
 		case f.origin != nil && !f.origin.exists && f.origin.read.Kind != Missing:
 			edits = append(edits, Edit{File: f.origin.read, Dest: f.read, Text: f.text, Mode: f.mode})
-			moved = append(moved, f.origin.read)
+			moved[f.origin.read] = true
 		case f.read.Kind == Missing || f.text != f.read.Text || f.mode != "" && f.mode != f.read.Mode:
 			edits = append(edits, Edit{File: f.read, Text: f.text, Mode: f.mode})
 		}
 	}
 	for _, p := range d.paths {
-		if f := d.files[p]; !f.exists && f.read.Kind != Missing && !slices.Contains(moved, f.read) {
+		if f := d.files[p]; !f.exists && f.read.Kind != Missing && !moved[f.read] {
 			edits = append(edits, Edit{File: f.read, Delete: true})
 		}
 	}

@@ -21,6 +21,8 @@ type Edit struct {
 	Dest *File
 	// Mode, if set, is the file's mode afterwards. Otherwise it keeps its own, in a move too.
 	Mode string
+	// Link, if set, makes the missing file a symbolic link that holds this. Text is then only for show.
+	Link string
 }
 
 // Target returns the file that holds the text afterwards.
@@ -69,6 +71,8 @@ func (w *Workspace) Check(edits []Edit) error {
 		switch removes := e.Delete || e.Moves(); {
 		case removes && e.File.Kind == Missing:
 			return e.File.readable()
+		case e.Link != "" && (e.File.Kind != Missing || e.File.Link):
+			return fmt.Errorf("%s exists already", Native(e.File.Path))
 		case removes && blind:
 			return fmt.Errorf("cannot delete or move %s: %w", Native(e.File.Path), ErrNoTerminal)
 		case blind && w.cfg.ReadOnlyFiles:

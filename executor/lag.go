@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/codexacpremote/codex-acp-remote/patch"
 )
 
 // An editor's text can differ from the disk in two ways that look alike: the user
@@ -33,9 +31,12 @@ func (w *Workspace) mayLag(file Info) bool {
 	if diverged {
 		return true
 	}
-	since := w.newsSince()
-	if file.changedBefore.Before(since) || slices.Contains(w.cfg.Shared.lastWrite(file.key()).sums, file.sum) {
+	since, last := w.newsSince(), w.cfg.Shared.lastWrite(file.key())
+	switch {
+	case file.changedBefore.Before(since), file.changedBefore.Before(w.cfg.Shared.lastShown(file.key())), slices.Contains(last.sums, file.sum):
 		return false
+	case last.sums == nil && last.at.After(since): // we wrote it ourselves, and not through the editor
+		return true
 	}
 	if file.changedAfter.After(since) {
 		since = file.changedAfter
@@ -52,10 +53,7 @@ func (w *Workspace) catchUp(ctx context.Context, file Info, saved string) (strin
 			return "", context.Cause(ctx)
 		}
 		text, err := w.clientRead(ctx, file.Path)
-		if err != nil || patch.Plain(text) == patch.Plain(saved) {
-			w.mu.Lock()
-			defer w.mu.Unlock()
-			delete(w.diverged, file.Path)
+		if err != nil || shows(text, saved) {
 			return text, err
 		}
 	}

@@ -47,7 +47,7 @@ type hidden struct{ cr, bom bool }
 func (h hidden) view(text string) string {
 	body, marked := strings.CutPrefix(text, patch.BOM)
 	if h.cr {
-		body = patch.Plain(body)
+		body = patch.Plain(text)
 	}
 	if marked && !h.bom {
 		return patch.BOM + body
@@ -55,8 +55,26 @@ func (h hidden) view(text string) string {
 	return body
 }
 
+// shows reports whether a client's text is saved, apart from what a client may hide.
+func shows(text, saved string) bool {
+	plain := patch.Plain(saved)
+	return patch.Plain(text) == plain || patch.Plain(patch.BOM+text) == plain
+}
+
+// marks counts the bytes of the byte order marks at the start of text. A client hides only the first.
+func marks(text string) int { return len(text) - len(strings.TrimLeft(text, patch.BOM)) }
+
 // IsText reports whether ACP can carry data unharmed.
 func IsText(data string) bool { return utf8.ValidString(data) && !strings.Contains(data, "\x00") }
+
+// Patchable returns why a patch cannot update the file at p, which holds data, if it cannot.
+// UTF-16 with no byte order mark passes for UTF-8, and a line added to it would be garbage.
+func Patchable(p, data string) error {
+	if !IsText(data) {
+		return fmt.Errorf("%s is not UTF-8 text", Native(p))
+	}
+	return nil
+}
 
 // Content returns the text, or why there is none. For a missing file that is fs.ErrNotExist.
 func (f *File) Content() (string, error) {
@@ -72,7 +90,11 @@ func (w *Workspace) ReadText(ctx context.Context, p string) (string, error) {
 	if err == nil && text != "" || errors.Is(err, errTimeout) {
 		return text, err
 	}
-	return w.Read(ctx, p)[0].Content() // some clients report a missing file as empty
+	text, err = w.Read(ctx, p)[0].Content() // some clients report a missing file as empty
+	if err == nil && text == "" && !w.SeesDisk() {
+		err = fmt.Errorf("%s is empty or does not exist", Native(p))
+	}
+	return text, err
 }
 
 // Read reads files for editing, all at once. It asks the client for their text and
@@ -127,7 +149,12 @@ func (w *Workspace) Fresh(f *File) bool {
 	w.mu.Lock()
 	latest := w.latest[f.Path]
 	w.mu.Unlock()
-	return latest == f && time.Since(f.ended) < freshFor && w.cfg.Shared.lastWrite(f.key()).at.Before(f.began)
+	return latest == f && time.Since(f.ended) < freshFor && !w.Overtaken(f)
+}
+
+// Overtaken reports whether any session has committed an edit to f since it was read.
+func (w *Workspace) Overtaken(f *File) bool {
+	return !w.cfg.Shared.lastWrite(f.key()).at.Before(f.began)
 }
 
 // key names the file among all sessions.
@@ -157,13 +184,17 @@ type buffer struct {
 }
 
 func (w *Workspace) clientRead(ctx context.Context, p string) (string, error) {
-	if w.cfg.Files == nil {
-		return "", errNoFiles
-	}
 	// Zed compares a write with the last read, so an earlier read is no longer a safe start.
 	w.mu.Lock()
 	delete(w.latest, p)
 	w.mu.Unlock()
+	return w.askClient(ctx, p)
+}
+
+func (w *Workspace) askClient(ctx context.Context, p string) (string, error) {
+	if w.cfg.Files == nil {
+		return "", errNoFiles
+	}
 	ctx, cancel := w.bounded(ctx)
 	defer cancel()
 	read, err := w.cfg.Files.ReadTextFile(ctx, acp.ReadTextFileRequest{SessionId: w.cfg.SessionID, Path: Native(p)})
@@ -212,18 +243,22 @@ func (w *Workspace) reconcile(ctx context.Context, f *File, b buffer) error {
 	case b.err != nil:
 		return b.err
 	}
-	if patch.Plain(b.text) != patch.Plain(saved) && w.mayLag(f.Info) {
+	if !shows(b.text, saved) && w.mayLag(f.Info) {
 		if b.text, err = w.catchUp(ctx, f.Info, saved); err != nil {
 			return err
 		}
 	}
-	f.hidden = hidden{
-		cr:  strings.Contains(saved, "\r") && !strings.Contains(b.text, "\r"),
-		bom: strings.HasPrefix(saved, patch.BOM) && !strings.HasPrefix(b.text, patch.BOM),
+	w.mu.Lock()
+	delete(w.diverged, f.Path)
+	w.mu.Unlock()
+	f.hidden = hidden{cr: strings.Contains(saved, "\r") && !strings.Contains(b.text, "\r"), bom: marks(saved) > marks(b.text)}
+	if f.hidden.bom {
+		b.text = patch.BOM + b.text
 	}
 	switch {
-	case patch.Plain(b.text) == patch.Plain(saved):
+	case shows(b.text, saved):
 		f.Text = saved
+		w.cfg.Shared.recordShown(f.key(), f.began)
 	case f.hidden != hidden{}:
 		f.Text = patch.Conform(b.text, saved)
 	default:

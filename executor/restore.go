@@ -4,30 +4,47 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/codexacpremote/codex-acp-remote/patch"
 )
 
-// gone returns the files of a failed removal that may be missing all the same:
-// a helper can do its work and its answer be lost.
-func (w *Workspace) gone(ctx context.Context, edits []Edit, removed []string) (files []*File) {
-	if len(removed) == 0 {
-		return nil
+// unsure returns, as puts to undo, the files that a failed arrangement may have removed or linked all the same:
+// a helper can do its work and its answer be lost, and one that timed out can still start.
+func (w *Workspace) unsure(ctx context.Context, edits []Edit, removed []string, cause error) (puts []*put) {
+	stands := map[string]bool{}
+	for _, p := range removed {
+		stands[p] = false
 	}
-	infos, err := w.disk.inspect(ctx, removed)
-	for _, e := range edits {
-		if i := slices.Index(removed, e.File.Path); i >= 0 && (err != nil || infos[i].Kind == Missing) {
-			files = append(files, e.File)
+	if !errors.Is(cause, errTimeout) {
+		if infos, err := w.disk.inspect(ctx, removed); err == nil {
+			for _, info := range infos {
+				stands[info.Path] = info.Kind != Missing
+			}
 		}
 	}
-	return files
+	for _, e := range edits {
+		if still, removes := stands[e.File.Path]; removes && !still || e.Link != "" {
+			puts = append(puts, &put{file: e.File, hidden: e.File.hidden, err: cause})
+		}
+	}
+	return puts
 }
 
-// restore undoes the puts of a failed commit, brings back removed files, and returns the files that it could not restore.
-func (w *Workspace) restore(ctx context.Context, puts []*put, removed []*File) (changed []*File) {
-	for _, f := range removed {
-		puts = append(puts, &put{file: f, hidden: f.hidden})
-	}
+// A restoration is what it takes to put files back.
+type restoration struct {
+	first   arrangement
+	puts    []*put
+	modes   map[*File]string // to set once the file has its old text
+	last    arrangement
+	tidied  []*File // those that last puts right
+	changed []*File // those that cannot be put back
+}
+
+// restore undoes the puts of a failed commit and the unsure ones, and returns the files that it could not restore.
+// It deletes the litter only once no file's text can be there alone.
+func (w *Workspace) restore(ctx context.Context, puts, unsure []*put, litter []string) (changed []*File) {
+	puts = slices.Concat(puts, unsure)
 	var paths []string
 	for _, p := range puts {
 		paths = append(paths, p.file.Path)
@@ -35,47 +52,64 @@ func (w *Workspace) restore(ctx context.Context, puts []*put, removed []*File) (
 	if len(paths) == 0 {
 		return nil
 	}
-	var (
-		undo    []*put
-		olds    []*File
-		created []*File
-		tidy    arrangement
-	)
+	r := restoration{modes: map[*File]string{}, last: arrangement{mark: nonce(), discard: litter}}
 	// A write that failed may still have happened, so every file is read. Zed needs that read anyway.
 	for i, now := range w.Read(ctx, paths...) {
-		p, old := puts[i], puts[i].file
-		tidy.removeDirs = append(tidy.removeDirs, old.missingFolders()...)
-		switch {
-		case errors.Is(p.err, errTimeout): // it may yet land
-			changed = append(changed, old)
-		case now.Err == nil && now.Kind == old.Kind && now.Text == old.Text:
-			if old.Mode != "" && now.Mode != old.Mode {
-				tidy.modes = append(tidy.modes, modeChange{old.Path, old.Mode})
-			}
-		case now.Err != nil && p.err != nil && !p.direct() && w.untouched(ctx, old):
-		case old.Kind == Missing:
-			tidy.remove, created = append(tidy.remove, old.Path), append(created, old)
-		default:
-			undo, olds = append(undo, &put{file: old, text: p.reversed(now), hidden: p.hidden}), append(olds, old)
-			if old.Mode != "" && now.Mode != old.Mode {
-				tidy.modes = append(tidy.modes, modeChange{old.Path, old.Mode})
-			}
+		p := puts[i]
+		r.last.removeDirs = append(r.last.removeDirs, p.file.missingFolders()...)
+		if now.Err == nil || p.landed || p.direct() || errors.Is(p.err, errTimeout) || !w.untouched(ctx, p.file) {
+			r.add(p, now)
 		}
 	}
-	_ = w.putAll(ctx, undo) // each holds its own error
-	for i, p := range undo {
+	if !r.first.empty() {
+		_ = w.disk.arrange(ctx, r.first) // the text matters more, and its mode is set again below
+	}
+	_ = w.putAll(ctx, r.puts) // each holds its own error
+	for _, p := range r.puts {
 		if p.err != nil {
-			changed = append(changed, olds[i])
+			r.changed = append(r.changed, p.file)
+			delete(r.modes, p.file) // it may still hold a private file's text
 		}
 	}
-	if slices.ContainsFunc(removed, func(f *File) bool { return slices.Contains(changed, f) }) {
-		return append(changed, created...) // a moved file's text may now be nowhere else
+	if slices.ContainsFunc(unsure, func(p *put) bool { return slices.Contains(r.changed, p.file) }) {
+		return append(r.changed, r.tidied...) // a moved file's text may now be nowhere else
 	}
-	slices.SortFunc(tidy.removeDirs, func(a, b string) int { return len(b) - len(a) })
-	if !tidy.empty() && w.arrange(ctx, tidy) != nil {
-		changed = append(changed, created...)
+	for f, mode := range r.modes {
+		r.last.modes = append(r.last.modes, modeChange{f.Path, mode})
 	}
-	return changed
+	slices.SortFunc(r.last.removeDirs, func(a, b string) int { return len(b) - len(a) })
+	if !r.last.empty() && w.disk.arrange(ctx, r.last) != nil {
+		r.changed = append(r.changed, r.tidied...)
+	}
+	return r.changed
+}
+
+// add plans the way back for one file, which is now as given.
+func (r *restoration) add(p *put, now *File) {
+	old := p.file
+	switch {
+	case errors.Is(p.err, errTimeout): // it may yet land
+		r.changed = append(r.changed, old)
+		return
+	case now.Err == nil && now.Kind == old.Kind && now.Link == old.Link && now.Text == old.Text:
+	case old.Kind == Missing:
+		made := old.Path
+		if old.Link { // it led nowhere, and the write followed it
+			made = old.Real
+		}
+		r.last.remove, r.tidied = append(r.last.remove, made), append(r.tidied, old)
+	case old.Link && now.Err == nil && !now.Link:
+		r.last.links, r.tidied = append(r.last.links, link{old.Path, old.LinkTo}), append(r.tidied, old)
+		return
+	default:
+		if text := p.reversed(now); now.Err != nil || now.Kind != Regular || text != now.Text {
+			r.puts = append(r.puts, &put{file: old, text: text, hidden: p.hidden})
+			r.first.shield(now.Info, old.Mode)
+		}
+	}
+	if old.Mode != "" && now.Mode != old.Mode {
+		r.modes[old] = old.Mode
+	}
 }
 
 // untouched reports whether the disk still holds what it did when f was read.
@@ -86,10 +120,15 @@ func (w *Workspace) untouched(ctx context.Context, f *File) bool {
 
 // reversed returns the text from before the put, with what the user has typed since if that can be told apart.
 func (p *put) reversed(now *File) string {
-	if p.err == nil && now.Err == nil && now.Kind == Regular && patch.Plain(now.Text) != patch.Plain(p.text) {
-		if merged, err := patch.Merge(p.text, p.file.Text, now.Text); err == nil {
-			return merged
-		}
+	if now.Err != nil || now.Kind != Regular || strings.HasPrefix(patch.Plain(p.text), patch.Plain(now.Text)) {
+		return p.file.Text // the write landed, or a part of it
 	}
-	return p.file.Text
+	merged, err := patch.Merge(p.text, p.file.Text, now.Text)
+	switch {
+	case err == nil:
+		return merged
+	case !p.landed: // so the change is the user's
+		return now.Text
+	}
+	return p.file.Text // the editor formatted our lines
 }

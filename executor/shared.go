@@ -22,13 +22,14 @@ type Shared struct {
 	mu       sync.Mutex
 	locked   map[string]chan struct{} // by real path; closed on release
 	written  map[string]write         // by real path
+	shown    map[string]time.Time     // by real path: when the editor last showed what the disk held
 	commands []*period
 	pruned   time.Time
 }
 
 type write struct {
 	at   time.Time
-	sums []checksum // of what the client saved, if it was the client
+	sums []checksum // of what was saved, if the editor knows of it
 }
 
 // A period is a time in which files could change behind the editor's back.
@@ -36,7 +37,7 @@ type period struct{ start, end time.Time }
 
 // NewShared returns the state for a new client.
 func NewShared() *Shared {
-	return &Shared{spoolName: "codex-acp-" + nonce(), locked: map[string]chan struct{}{}, written: map[string]write{}}
+	return &Shared{spoolName: "codex-acp-" + nonce(), locked: map[string]chan struct{}{}, written: map[string]write{}, shown: map[string]time.Time{}}
 }
 
 func nonce() string { return strings.ToLower(rand.Text()[:12]) }
@@ -88,6 +89,19 @@ func (s *Shared) lastWrite(realPath string) write {
 	return s.written[realPath]
 }
 
+func (s *Shared) recordShown(realPath string, at time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.prune()
+	s.shown[realPath] = at
+}
+
+func (s *Shared) lastShown(realPath string) time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.shown[realPath]
+}
+
 func (s *Shared) begin() (end func()) {
 	p := &period{start: time.Now()}
 	s.mu.Lock()
@@ -116,5 +130,6 @@ func (s *Shared) prune() {
 	}
 	s.pruned = time.Now()
 	maps.DeleteFunc(s.written, func(_ string, w write) bool { return time.Since(w.at) > memory })
+	maps.DeleteFunc(s.shown, func(_ string, at time.Time) bool { return time.Since(at) > memory })
 	s.commands = slices.DeleteFunc(s.commands, func(p *period) bool { return !p.end.IsZero() && time.Since(p.end) > memory })
 }

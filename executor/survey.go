@@ -107,7 +107,9 @@ func (w *Workspace) Resurvey() {
 		began := time.Now()
 		s, err := w.disk.survey(ctx, dirs, w.cfg.Landmarks)
 		if err != nil {
-			w.cfg.Log.Warn("the workspace could not be surveyed", "error", err)
+			if ctx.Err() == nil {
+				w.cfg.Log.Warn("the workspace could not be surveyed", "error", err)
+			}
 			return nil, err
 		}
 		w.mu.Lock()

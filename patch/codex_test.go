@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/testenv"
 )
 
 // codex runs the real Codex as its standalone apply_patch program.
@@ -22,7 +24,7 @@ func findCodex(t *testing.T) codex {
 	if program == "" {
 		found, _ := filepath.Glob("../tools/node_modules/@openai/codex-*/vendor/*/bin/codex")
 		if len(found) == 0 {
-			t.Skip("Codex is not installed: run npm ci in tools, or set CODEX_PATH")
+			testenv.Missing(t, "Codex")
 		}
 		program = found[0]
 	}

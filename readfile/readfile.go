@@ -24,12 +24,13 @@ const (
 	DefaultLimit = 2000
 	// MaxLineBytes is how much of one line is shown.
 	MaxLineBytes = 500
-	// MaxBytes is the most that Render returns.
-	MaxBytes = 256 << 10
+	// MaxBytes is the most that Render returns. Codex cuts the middle out of a result
+	// of more than about 40,000 bytes, and in code mode the model may wrap it in JSON.
+	MaxBytes = 32 << 10
 
 	// lineBudget leaves room for the note that follows the lines.
 	lineBudget = MaxBytes - 256
-	sizeCap    = "the 256 KiB cap on output"
+	sizeCap    = "the 32 KiB cap on output"
 )
 
 // Request holds the tool's arguments. A zero value means the default.

@@ -4,7 +4,7 @@ package readfile
 const Description = `Reads a text file in the workspace, with any unsaved changes that the user's editor holds. ` +
 	`Each line comes as "L<number>: <text>"; the prefix is not part of the file. ` +
 	`Slice mode gives a run of lines, and indentation mode the block of code around one line. ` +
-	`A line is cut at 500 bytes and the output at 256 KiB; a note in square brackets says what was left out.`
+	`A line is cut at 500 bytes and the output at 32 KiB; a note in square brackets says what was left out.`
 
 // Schema is the JSON Schema of the tool's arguments, which decode into a [Request].
 const Schema = `{

@@ -1,6 +1,6 @@
 put() { printf '%s\0' "$@"; }
 
-# look PATH prints its kind, whether it is a link, the nearest real folder, and the real path's rest.
+# look PATH prints its kind, l and its target if it is a link, the nearest real folder, and the real path's rest.
 # Only a link costs a process. The folder is empty if it cannot be reached.
 look() {
 	if [ -d "$1" ]; then kind=d
@@ -16,6 +16,7 @@ look() {
 			# The x keeps a target's own final newlines.
 			to=$(readlink "$p" && echo x)
 			to=${to%?x} hops=$((hops + 1))
+			[ "$link" = l ] && link=l$to
 			case $to in
 			/*) p=$to ;;
 			*) p=${p%/*}/$to ;;

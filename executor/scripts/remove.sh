@@ -12,4 +12,4 @@ for file do
 	shift
 	set -- "$@" "${file%/*}/.$mark-$((i += 1))"
 done
-rm -f -- "$@"
+rm -f -- "$@" || exit

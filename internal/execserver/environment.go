@@ -54,9 +54,10 @@ type Environment struct {
 
 	mu        sync.Mutex
 	processes map[string]*fedProcess
-	offered   bool             // the survey's documents are new enough to serve
-	hintedBy  string           // the tool call that reads belongs to
-	reads     map[string]*read // by path: what Codex was given, or is about to ask for
+	offered   bool   // the survey's documents are new enough to serve
+	call      string // the model's latest tool call
+	callSeen  time.Time
+	reads     map[string][]*read // by path, newest first: what Codex was given, or is about to ask for
 	patches   []*transaction
 	// announced is closed and replaced whenever patches grows.
 	announced chan struct{}
@@ -66,7 +67,7 @@ type Environment struct {
 func NewEnvironment(cfg Config) *Environment {
 	e := &Environment{
 		Config: cfg, processes: map[string]*fedProcess{}, offered: true,
-		reads: map[string]*read{}, announced: make(chan struct{}),
+		reads: map[string][]*read{}, announced: make(chan struct{}),
 	}
 	e.ctx, e.close = context.WithCancel(context.Background())
 	return e

@@ -1,6 +1,7 @@
 package execserver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,16 +34,21 @@ type transaction struct {
 	id, threadID string
 	changes      []codex.FileChange
 
-	planned chan struct{}
-	files   map[string]*executor.File // by path; complete once planned is closed
-	edits   []executor.Edit
-	planErr error
+	// These are complete once planned is closed.
+	planned  chan struct{}
+	files    map[string]*executor.File // by path
+	edits    []executor.Edit
+	byTarget map[string]executor.Edit
+	planErr  error
 
 	commit sync.Once
 	// These are guarded by the environment's mutex.
-	steps    []step // the writes and removals that Codex has yet to ask for
-	err      error  // why the commit failed
-	retrying bool   // Codex runs the failed patch again
+	steps    map[step]bool  // the writes and removals that Codex has yet to ask for
+	awaited  map[string]int // how many of them each path has
+	begun    bool           // the commit is under way or over
+	writing  string         // the path of the step that waits for it, which Codex will not read again
+	err      error          // why the commit failed
+	retrying bool           // Codex runs the failed patch again
 }
 
 type step struct {
@@ -52,68 +58,93 @@ type step struct {
 
 // Announce registers a patch that Codex is about to apply. It does not block.
 func (e *Environment) Announce(threadID string, item codex.Item) {
-	t := &transaction{id: item.ID, threadID: threadID, changes: item.Changes, planned: make(chan struct{}), files: map[string]*executor.File{}}
+	t := &transaction{
+		id: item.ID, threadID: threadID, changes: item.Changes, planned: make(chan struct{}),
+		files: map[string]*executor.File{}, byTarget: map[string]executor.Edit{}, steps: map[step]bool{}, awaited: map[string]int{},
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	// Codex has just read what it updates or deletes, and its hunks fit that text, however old. Other files are read now.
+	// Codex has read what it updates or deletes, and the patch fits that text, however old. Other files are read now.
 	var unread []string
 	expect := func(p string, remove, seen bool) {
-		p = executor.Clean(p)
-		if t.steps = append(t.steps, step{p, remove}); !seen || e.reads[p] == nil {
-			unread = append(unread, p)
+		s := step{executor.Clean(p), remove}
+		if !t.steps[s] {
+			t.steps[s] = true
+			t.awaited[s.path]++
+		}
+		if !seen || len(e.reads[s.path]) == 0 {
+			unread = append(unread, s.path)
 		}
 	}
 	for _, c := range t.changes {
 		if c.Kind.MovePath != "" {
-			expect(c.Kind.MovePath, false, executor.Clean(c.Kind.MovePath) == executor.Clean(c.Path))
+			expect(c.Kind.MovePath, false, false)
 		}
 		expect(c.Path, c.Kind.Type == "delete" || c.Kind.MovePath != "", c.Kind.Type != "add")
-	}
-	e.startReads(unread)
-	reads := map[string]*read{}
-	for _, s := range t.steps {
-		reads[s.path] = e.reads[s.path]
 	}
 	e.patches = append(e.patches, t)
 	close(e.announced)
 	e.announced = make(chan struct{})
+	e.startReads(unread)
+	reads := map[string][]*read{}
+	for p := range t.awaited {
+		reads[p] = e.reads[p]
+	}
 	go func() {
 		defer close(t.planned)
-		for p, r := range reads {
-			t.files[p] = r.wait()
-		}
-		if t.edits, t.planErr = t.plan(); t.planErr == nil {
+		if t.planErr = t.plan(reads); t.planErr == nil {
 			t.planErr = e.Workspace.Check(t.edits)
 		}
 	}()
 }
 
-func (t *transaction) plan() (edits []executor.Edit, err error) {
+func (t *transaction) plan(reads map[string][]*read) (err error) {
+	for p := range reads {
+		t.files[p] = reads[p][0].wait()
+	}
+	var edits []executor.Edit
 	for _, c := range t.changes {
-		edit := executor.Edit{File: t.files[executor.Clean(c.Path)]}
+		p := executor.Clean(c.Path)
+		edit := executor.Edit{File: t.files[p]}
 		switch c.Kind.Type {
 		case "add":
 			edit.Text = c.Diff
 		case "delete":
 			edit.Delete = true
 		case "update":
-			hunks := c.Diff
-			if c.Kind.MovePath != "" {
+			if edit.File, edit.Text, err = updated(reads[p], c); err != nil {
+				return err
+			}
+			if t.files[p] = edit.File; c.Kind.MovePath != "" {
 				edit.Dest = t.files[executor.Clean(c.Kind.MovePath)]
-				hunks = hunks[:max(0, strings.LastIndex(hunks, "\n\nMoved to: "))]
-			}
-			if edit.Text, err = edit.File.Content(); err != nil {
-				return nil, err
-			}
-			if edit.Text, err = patch.ApplyHunks(edit.Text, hunks); err != nil {
-				return nil, fmt.Errorf("%s changed while the patch was checked: %w", c.Path, err)
 			}
 		default:
-			return nil, fmt.Errorf("unknown kind of change %q to %s", c.Kind.Type, c.Path)
+			return fmt.Errorf("unknown kind of change %q to %s", c.Kind.Type, c.Path)
 		}
-		edits = append(edits, edit)
+		edits, t.byTarget[edit.Target().Path] = append(edits, edit), edit
 	}
-	return edits, nil
+	t.edits = edits
+	return nil
+}
+
+// updated returns the newest reading of a file that a change's hunks fit, and what they make of it.
+func updated(reads []*read, c codex.FileChange) (f *executor.File, text string, first error) {
+	hunks := c.Diff
+	if c.Kind.MovePath != "" {
+		hunks = hunks[:max(0, strings.LastIndex(hunks, "\n\nMoved to: "))]
+	}
+	for _, r := range reads {
+		f = r.wait()
+		old, err := f.Content()
+		if err = cmp.Or(err, executor.Patchable(c.Path, old)); err != nil {
+			return nil, "", err
+		}
+		if text, err = patch.ApplyHunks(old, hunks); err == nil {
+			return f, text, nil
+		}
+		first = cmp.Or(first, err)
+	}
+	return nil, "", fmt.Errorf("%s changed while the patch was checked: %w", c.Path, first)
 }
 
 // Planned returns an announced patch, for a question about it. If its commit has failed, Err
@@ -150,39 +181,13 @@ func (e *Environment) Abandon(threadID string) {
 	e.patches = slices.DeleteFunc(e.patches, func(t *transaction) bool { return t.threadID == threadID })
 }
 
-func (t *transaction) awaits(p string) bool {
-	return slices.ContainsFunc(t.steps, func(s step) bool { return s.path == p })
-}
-
-// patchAt returns the patch that is still at work on a file, if there is one. It needs e.mu.
-func (e *Environment) patchAt(p string) *transaction {
-	for _, t := range e.patches {
-		if (t.err == nil || t.retrying) && t.awaits(p) {
-			return t
-		}
-	}
-	return nil
-}
-
-// pinned returns a file as it was before the patch that is still at work on it, if there is one.
-func (e *Environment) pinned(p string) *executor.File {
-	e.mu.Lock()
-	t := e.patchAt(p)
-	e.mu.Unlock()
-	if t == nil {
-		return nil
-	}
-	<-t.planned
-	return t.files[p]
-}
-
 // refail ends the second run of a failed patch. It does so at a read that
 // Codex cannot do without, if there is one, because the model sees a read's error.
 func (e *Environment) refail(p string, reading bool) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, t := range e.patches {
-		if t.retrying && t.awaits(p) && (!reading || slices.ContainsFunc(t.changes, func(c codex.FileChange) bool {
+		if t.retrying && t.awaited[p] > 0 && (!reading || slices.ContainsFunc(t.changes, func(c codex.FileChange) bool {
 			return c.Kind.Type == "update" && executor.Clean(c.Path) == p
 		})) {
 			t.retrying = false
@@ -216,18 +221,30 @@ func (e *Environment) advance(ctx context.Context, s step, params changeParams) 
 		return err
 	}
 	t.commit.Do(func() {
+		e.mu.Lock()
+		t.begun, t.writing = true, s.path
+		e.mu.Unlock()
 		p := Patch{ID: t.id, ThreadID: t.threadID, Edits: t.edits, Sandbox: params.Sandbox, Err: errors.Join(t.planErr, err)}
 		err = e.Host.Commit(p)
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		t.err = err
+		if t.err, t.writing = err, ""; err == nil {
+			t.take(s)
+		}
 	})
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if i := slices.Index(t.steps, s); i >= 0 && err == nil {
-		t.steps = slices.Delete(t.steps, i, i+1)
+	if err = cmp.Or(err, t.err); err == nil {
+		t.take(s)
 	}
 	return err
+}
+
+func (t *transaction) take(s step) {
+	if t.steps[s] {
+		delete(t.steps, s)
+		t.awaited[s.path]--
+	}
 }
 
 // claim finds the patch that a step belongs to. A write that none announced is refused.
@@ -235,11 +252,16 @@ func (e *Environment) claim(ctx context.Context, s step, data string) (*transact
 	timeout := time.After(e.Timeout)
 	for {
 		e.mu.Lock()
-		candidates := slices.DeleteFunc(slices.Clone(e.patches), func(t *transaction) bool { return t.err != nil || !slices.Contains(t.steps, s) })
+		candidates := slices.DeleteFunc(slices.Clone(e.patches), func(t *transaction) bool { return t.err != nil || !t.steps[s] })
 		announced := e.announced
 		e.mu.Unlock()
 		for _, t := range candidates {
-			if <-t.planned; t.planErr == nil && (s.remove || t.writes(s.path, data)) {
+			if <-t.planned; t.planErr == nil && (s.remove || sameText(t.byTarget[s.path].Text, data)) {
+				return t, nil
+			}
+		}
+		for _, t := range candidates {
+			if t.planErr == nil && e.reapplied(t.byTarget[s.path], data) {
 				return t, nil
 			}
 		}
@@ -263,8 +285,18 @@ func (e *Environment) claim(ctx context.Context, s step, data string) (*transact
 	}
 }
 
-// writes reports whether data is the text planned for p, apart from what Codex was not shown.
-func (t *transaction) writes(p, data string) bool {
-	plain := func(text string) string { return strings.TrimSuffix(patch.Plain(text), "\n") }
-	return slices.ContainsFunc(t.edits, func(e executor.Edit) bool { return e.Target().Path == p && plain(e.Text) == plain(data) })
+// sameText ignores what Codex was not shown, and the final newline that it adds.
+func sameText(planned, written string) bool {
+	return strings.TrimSuffix(patch.Plain(planned), "\n") == strings.TrimSuffix(patch.Plain(written), "\n")
+}
+
+// reapplied reports whether data is the edit made to another text of the file that Codex was given.
+func (e *Environment) reapplied(edit executor.Edit, data string) bool {
+	e.mu.Lock()
+	reads := e.reads[edit.File.Path]
+	e.mu.Unlock()
+	return slices.ContainsFunc(reads, func(r *read) bool {
+		merged, err := patch.Merge(edit.File.Text, edit.Text, r.wait().Text)
+		return err == nil && sameText(merged, data)
+	})
 }

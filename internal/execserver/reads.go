@@ -2,16 +2,24 @@ package execserver
 
 import (
 	"slices"
+	"time"
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
 	"github.com/codexacpremote/codex-acp-remote/patch"
 )
 
+// Codex reads a file once to check a patch and again to apply it, and no read names its thread.
+// So every text that Codex may hold is kept for a while, to find the one that a patch was made from.
+
+// readLife is how long a read is kept when no patch is at work on its file.
+const readLife = 30 * time.Second
+
 // A read is one reading of a file. All who want the file while it is under way share it,
 // because a second reading would make the first stale.
 type read struct {
-	done chan struct{}
-	file *executor.File
+	began time.Time
+	done  chan struct{}
+	file  *executor.File
 }
 
 func (r *read) wait() *executor.File {
@@ -22,23 +30,29 @@ func (r *read) wait() *executor.File {
 // read returns a fresh file. Codex reads a patch's files one after another,
 // so the first read fetches all that the model's call names.
 func (e *Environment) read(p string) *executor.File {
-	call, input := e.Host.LastToolCall()
-	e.mu.Lock()
-	if call != e.hintedBy {
-		e.hintedBy = call
-		e.dropReads()
+	asked := time.Now()
+	r := e.joinRead(p)
+	if f := r.wait(); !r.began.Before(asked) || e.Workspace.Fresh(f) {
+		return f
 	}
-	r := e.reads[p]
-	if !e.current(r) {
-		e.startReads(e.companions(p, input))
-		r = e.reads[p]
-	}
-	e.mu.Unlock()
-	return r.wait()
+	return e.joinRead(p).wait() // the first was under way already, and may have missed the asker's own last change
 }
 
-// companions returns p and, if the model's call names it, the call's other files. It leaves out
-// those that a patch is at work on, whose text must stay the one that Codex saw. It needs e.mu.
+func (e *Environment) joinRead(p string) *read {
+	call, input := e.Host.LastToolCall()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if call != e.call {
+		e.call, e.callSeen = call, time.Now()
+		e.dropReads(readLife)
+	}
+	if !e.current(p) {
+		e.startReads(e.companions(p, input))
+	}
+	return e.reads[p][0]
+}
+
+// companions returns p and, if the model's call names it, the call's other files. It needs e.mu.
 func (e *Environment) companions(p, input string) []string {
 	var hinted []string
 	for _, named := range patch.Paths(input) {
@@ -50,14 +64,15 @@ func (e *Environment) companions(p, input string) []string {
 	return slices.DeleteFunc(hinted, func(other string) bool { return other != p && e.patchAt(other) != nil })
 }
 
-// current reports whether a read is under way or still fresh.
-func (e *Environment) current(r *read) bool {
-	if r == nil {
+// current reports whether a file's last read is under way, or fresh and made for the latest call. It needs e.mu.
+func (e *Environment) current(p string) bool {
+	if len(e.reads[p]) == 0 {
 		return false
 	}
+	r := e.reads[p][0]
 	select {
 	case <-r.done:
-		return e.Workspace.Fresh(r.file)
+		return !r.began.Before(e.callSeen) && e.Workspace.Fresh(r.file)
 	default:
 		return true
 	}
@@ -71,9 +86,9 @@ func (e *Environment) startReads(paths []string) {
 	)
 	done := make(chan struct{})
 	for _, p := range paths {
-		if !e.current(e.reads[p]) {
-			e.reads[p] = &read{done: done}
-			unread, reads = append(unread, p), append(reads, e.reads[p])
+		if !e.current(p) {
+			r := &read{began: time.Now(), done: done}
+			unread, reads, e.reads[p] = append(unread, p), append(reads, r), append([]*read{r}, e.reads[p]...)
 		}
 	}
 	if len(unread) == 0 {
@@ -87,11 +102,15 @@ func (e *Environment) startReads(paths []string) {
 	}()
 }
 
-// dropReads forgets the reads that have gone stale. It needs e.mu.
-func (e *Environment) dropReads() {
-	for p, r := range e.reads {
-		if !e.current(r) {
+// dropReads needs e.mu.
+func (e *Environment) dropReads(age time.Duration) {
+	for p, reads := range e.reads {
+		switch old := slices.IndexFunc(reads, func(r *read) bool { return time.Since(r.began) >= age }); {
+		case old < 0 || e.patchAt(p) != nil:
+		case old == 0:
 			delete(e.reads, p)
+		default:
+			e.reads[p] = slices.Clone(reads[:old])
 		}
 	}
 }
@@ -100,5 +119,36 @@ func (e *Environment) dropReads() {
 func (e *Environment) Forget() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	clear(e.reads)
+	e.dropReads(0)
+}
+
+// patchAt returns the patch that is still at work on a file, if there is one. It needs e.mu.
+func (e *Environment) patchAt(p string) *transaction {
+	for _, t := range e.patches {
+		if (t.err == nil || t.retrying) && t.awaited[p] > 0 && t.writing != p {
+			return t
+		}
+	}
+	return nil
+}
+
+// pinned returns a file as it was before the patch that is still at work on it, if there is one.
+// If another patch has changed it since, and the two agree, it is the newer text: the reader may be that patch's thread.
+func (e *Environment) pinned(p string) *executor.File {
+	e.mu.Lock()
+	t := e.patchAt(p)
+	begun := t != nil && t.begun
+	e.mu.Unlock()
+	if t == nil {
+		return nil
+	}
+	<-t.planned
+	f := t.files[p]
+	if edit, ok := t.byTarget[p]; ok && !begun && edit.File == f && e.Workspace.Overtaken(f) {
+		now := e.read(p)
+		if _, err := patch.Merge(f.Text, edit.Text, now.Text); err == nil && now.Err == nil && now.Kind == executor.Regular {
+			return now
+		}
+	}
+	return f
 }

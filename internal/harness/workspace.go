@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/testenv"
 )
 
 // Files maps names, relative to the project and with forward slashes, to their bytes.
@@ -74,16 +76,16 @@ func NewWorkspace(t testing.TB, tools Toolbox) *Workspace {
 	w.Shell = filepath.Join(w.Bin, "sh")
 	switch tools {
 	case System:
-		path, w.Shell = path+":/usr/bin:/bin", w.lookPath("bash")
+		path, w.Shell = path+":/usr/bin:/bin", testenv.Program(t, "bash")
 	case Dash:
-		w.Install("sh", w.lookPath("dash"))
+		w.Install("sh", testenv.Program(t, "dash"))
 		for name := range strings.FieldsSeq(posixUtilities) {
 			if program, err := exec.LookPath(name); err == nil {
 				w.Install(name, program)
 			}
 		}
 	case BusyBox:
-		busybox := w.lookPath("busybox")
+		busybox := testenv.Program(t, "busybox")
 		for name := range strings.FieldsSeq(string(need(t, exec.Command(busybox, "--list").Output))) {
 			w.Install(name, busybox)
 		}
@@ -92,15 +94,6 @@ func NewWorkspace(t testing.TB, tools Toolbox) *Workspace {
 	w.Env = []string{"PATH=" + path, "HOME=" + w.Home, "TMPDIR=" + w.Tmp, "SHELL=" + w.Shell, "LANG=C.UTF-8"}
 	w.Write(filepath.Join(w.Home, ".profile"), "PATH="+quote(path)+"\n") // /etc/profile has reset it
 	return w
-}
-
-func (w *Workspace) lookPath(name string) string {
-	w.t.Helper()
-	path, err := exec.LookPath(name)
-	if err != nil {
-		w.t.Skipf("%s is not installed", name)
-	}
-	return path
 }
 
 // Install puts a program on the terminals' PATH.

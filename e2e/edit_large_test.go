@@ -1,0 +1,48 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/harness"
+	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
+)
+
+func TestLargeEditsKeepLinesShort(t *testing.T) {
+	t.Parallel()
+	strict := harness.Plain
+	strict.MaxLine = 1 << 20
+	// A client with file calls must be sent each file whole, so its largest is under its limit.
+	for name, setup := range map[string]struct {
+		opts  harness.Options
+		lines int
+	}{
+		"files":    {harness.Options{Editor: strict}, 20_000},
+		"no files": {editNative(harness.CoCalc, scripted.CodeModel), 60_000},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := startEditRig(t, setup.opts)
+			const line = "<a href=\"x\">\tlinked</a>\n" // JSON spells it longer
+			large := strings.Repeat(line, setup.lines)
+			files := harness.Files{"large": "top\n" + large, "doomed": large, "small": "top\n"}
+			text := editSwap("large", "top", "TOP") + editDelete("doomed") + editSwap("small", "top", "TOP")
+			for i := range 8 {
+				name := fmt.Sprint("medium", i)
+				files[name], text = "top\n"+strings.Repeat(line, 3000), text+editSwap(name, "top", "TOP")
+			}
+			r.begin("read-only", files)
+			_, question := r.asked(harness.AllowOnce, scripted.Patch(text))
+			r.wantDiff(question.ToolCall, "small", "top\n", "TOP\n")
+			harness.WantContains(t, "the question", question.Text, r.w.Path("large"), "-top\n+TOP\n", r.w.Path("medium7"))
+			if r.w.Read("large") != "TOP\n"+large || r.w.Exists("doomed") {
+				t.Error("the large files were not edited")
+			}
+
+			r.restart()
+			r.s.Prompt("/undo")
+			r.w.WantFiles(files)
+		})
+	}
+}
