@@ -6,6 +6,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
+	"github.com/codexacpremote/codex-acp-remote/internal/codex"
 	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
 )
 
@@ -57,6 +58,7 @@ func (a *agent) initialize(_ context.Context, req acp.InitializeRequest) (acp.In
 
 // providers fills in where a workspace's files and terminals come from.
 func (a *agent) providers(cfg *executor.Config) {
+	cfg.OwnSandbox = func() (string, error) { return codex.Find(a.opts.Codex) }
 	if a.opts.Workspace != nil {
 		cfg.Files, cfg.Terminals = a.opts.Workspace, a.opts.Workspace
 		return

@@ -47,8 +47,11 @@ func (t *thread) allow(ctx context.Context, q question) error {
 	if q.title != "" {
 		call.Title = q.title
 	}
+	if t.view.needsShortLines() && len(raw(q.reason)) > maxShortLine { // nobody should allow what they cannot see
+		return errors.New("this is too long to show to the user, who must allow it; send it in smaller parts")
+	}
 	if q.reason != "" {
-		call.Content = append(slices.Clone(call.Content), textContent(shortened(q.reason)))
+		call.Content = append(slices.Clone(call.Content), textContent(q.reason))
 	}
 	asked := t.mode()
 	chosen, err := t.pick(ctx, call, []acp.PermissionOption{

@@ -3,8 +3,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -13,6 +11,7 @@ import (
 
 	"github.com/codexacpremote/codex-acp-remote/internal/codex"
 	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
+	"github.com/codexacpremote/codex-acp-remote/internal/rescue"
 )
 
 // cancelGrace is how long the answer to a cancelled prompt waits for the turn to wind down.
@@ -62,12 +61,12 @@ func (s *session) enqueue(blocks []acp.ContentBlock) *prompt {
 	defer s.mu.Unlock()
 	before := slices.Clone(s.prompts)
 	s.prompts = append(s.prompts, p)
-	go func() {
+	rescue.Go(s.log, func() {
 		for _, other := range before {
 			<-other.done
 		}
 		if p.ctx.Err() == nil {
-			p.stop, p.err = s.serve(p)
+			p.stop, p.err = rescue.Call(s.log, func() (acp.StopReason, error) { return s.serve(p) })
 		}
 		s.mu.Lock()
 		s.prompts, s.lastUsed = s.prompts[1:], time.Now()
@@ -75,17 +74,11 @@ func (s *session) enqueue(blocks []acp.ContentBlock) *prompt {
 		close(p.done)
 		p.cancel(nil)
 		s.a.evict(nil)
-	}()
+	})
 	return p
 }
 
-func (s *session) serve(p *prompt) (stop acp.StopReason, err error) {
-	defer func() {
-		if problem := recover(); problem != nil {
-			s.log.Error("panic", "panic", problem, "stack", string(debug.Stack()))
-			err = fmt.Errorf("internal error: %v", problem)
-		}
-	}()
+func (s *session) serve(p *prompt) (acp.StopReason, error) {
 	input, err := toInput(p.blocks)
 	if err != nil {
 		return "", err
@@ -95,16 +88,16 @@ func (s *session) serve(p *prompt) (stop acp.StopReason, err error) {
 		s.work, s.stopWork = context.WithCancelCause(s.a.ctx)
 	}
 	s.mu.Unlock()
+	if err := s.a.checkSignIn(p.ctx); err != nil {
+		return "", err
+	}
 	t, err := s.resident(p.ctx)
 	if err != nil {
 		return "", err
 	}
 	t.beginPrompt(p)
 	defer t.endPrompt(p)
-	if command, args, ok := findCommand(input); ok {
-		return command(invocation{t, p, args, input[1:]})
-	}
-	return t.converse(p, input)
+	return t.dispatch(p, input)
 }
 
 func (t *thread) beginPrompt(p *prompt) {
@@ -192,6 +185,12 @@ func (a *agent) steer(ctx context.Context, req acp.PromptRequest) (steered, erro
 		if errors.Is(context.Cause(running.ctx), errCancelled) {
 			return steered{}, errCancelled
 		}
+	}
+	var how struct {
+		IdleBehavior string `json:"idleBehavior"`
+	}
+	if _ = req.Meta.Get("steering", &how); how.IdleBehavior == "promptRequired" { // absent, a turn starts
+		return steered{"promptRequired"}, nil
 	}
 	p := s.enqueue(req.Prompt)
 	go func() {

@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
 	"github.com/codexacpremote/codex-acp-remote/internal/execserver"
+	"github.com/codexacpremote/codex-acp-remote/internal/rescue"
 	"github.com/codexacpremote/codex-acp-remote/internal/shell"
 )
 
@@ -24,6 +27,8 @@ type command struct {
 	id, turn  string
 	mode      mode
 	clearance clearance
+	tell      execserver.Output // reaches the model alone
+	inputs    atomic.Int64
 	ended     func()
 	killed    bool // guarded by the thread's state
 }
@@ -48,7 +53,7 @@ func (t *thread) Start(req *execserver.StartRequest, out execserver.Output) (exe
 }
 
 func (t *thread) startCommand(ctx context.Context, req *execserver.StartRequest, out execserver.Output) (execserver.Process, error) {
-	c := &command{t: t, req: req, id: req.Metadata.ToolCallID}
+	c := &command{t: t, req: req, id: req.Metadata.ToolCallID, tell: out}
 	summary, done, err := t.applyLeadingPatches(ctx, req)
 	if err != nil {
 		return nil, err
@@ -126,7 +131,8 @@ func (c *command) startNative(ctx context.Context, out execserver.Output) (execs
 func (c *command) startInWorkspace(ctx context.Context, harmless, embed bool, out execserver.Output) execserver.Process {
 	t, req := c.t, c.req
 	cmd := executor.Command{
-		Argv: req.Argv, Dir: req.Dir(), Env: req.Variables(), Input: req.TTY || req.PipeStdin, Harmless: harmless,
+		Argv: req.Argv, Dir: req.Dir(), Env: req.Variables(), Withhold: req.Withheld(),
+		Input: req.TTY || req.PipeStdin, Harmless: harmless,
 		Output: func(text string) { out("stdout", []byte(text)) },
 	}
 	if c.clearance == confined {
@@ -166,21 +172,24 @@ func (c *command) Wait() (int, error) {
 	t.state.Lock()
 	delete(t.commands, c)
 	t.state.Unlock()
-	go t.a.evict(nil)
+	rescue.Go(t.log, func() { t.a.evict(nil) })
 	return code, err
 }
 
-// Write asks first if the mode has changed, because input to a shell is as good as a command.
+// Write tells the model of a refusal in the command's output, because Codex would kill the command for an error.
 func (c *command) Write(ctx context.Context, data []byte) error {
-	t := c.t
-	if now := t.mode(); slices.Index(modes, now) < slices.Index(modes, c.mode) && string(data) != "\x03" {
-		q := commandQuestion(c.id, shell.Join(c.req.Argv...), c.req.Dir(), fmt.Sprintf("This command began in %s mode. The model wants to type %q into it.", c.mode.id, data))
-		if err := t.allow(t.context(), q); err != nil {
-			return err
-		}
+	if err := c.clearInput(data); err != nil {
+		c.tell("stderr", fmt.Appendf(nil, "\n[The input was not sent: %v.]\n", err))
+		return nil
 	}
-	t.workspace.Invalidate()
+	c.t.workspace.Invalidate()
 	return c.Process.Write(ctx, data)
+}
+
+func (t *thread) isRunning(callID string) bool {
+	t.state.Lock()
+	defer t.state.Unlock()
+	return slices.ContainsFunc(slices.Collect(maps.Keys(t.commands)), func(c *command) bool { return c.id == callID })
 }
 
 func (t *thread) killCommands(match func(*command) bool) {

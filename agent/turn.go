@@ -9,6 +9,7 @@ import (
 
 	"github.com/codexacpremote/codex-acp-remote/internal/codex"
 	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
+	"github.com/codexacpremote/codex-acp-remote/internal/rescue"
 )
 
 const (
@@ -34,12 +35,7 @@ type turnSignal struct {
 
 // converse sends the model a prompt.
 func (t *thread) converse(p *prompt, input []codex.InputItem) (acp.StopReason, error) {
-	t.mu.Lock()
-	untitled := t.title == ""
-	t.mu.Unlock()
-	if text := firstText(p.blocks); untitled && text != "" {
-		t.retitle(text)
-	}
+	t.entitle(firstText(p.blocks))
 	return t.runTurn(p, func(ctx context.Context) (codex.TurnResult, error) {
 		return codex.StartTurn.Call(ctx, t.codex, codex.TurnParams{ThreadRef: t.ref, Input: input})
 	})
@@ -110,7 +106,7 @@ func (t *thread) remember() {
 	t.threadID, t.transcript = t.ref.ThreadID, t.path
 	t.mu.Unlock()
 	if first {
-		go t.saveOrWarn()
+		rescue.Go(t.log, func() { t.saveOrWarn() })
 	}
 }
 
@@ -141,7 +137,7 @@ func (t *thread) turnChanged(threadID string, signal turnSignal) {
 	case cancelled && !signal.ended:
 		go t.interrupt(threadID, signal.ID)
 	case signal.ended:
-		go t.a.evict(nil)
+		rescue.Go(t.log, func() { t.a.evict(nil) })
 	}
 }
 

@@ -13,6 +13,9 @@ import (
 // cmdSoon is long enough that a running command has usually spoken. cmdFollow waits if it has not.
 var cmdSoon = scripted.Yield(time.Second)
 
+// cmdAtOnce is the shortest wait that Codex takes.
+var cmdAtOnce = scripted.Yield(250 * time.Millisecond)
+
 // cmdFollow has the model poll a command until it has printed want or has ended. With no want, only the end counts.
 // It returns all that the model was told, from last on, and the final answer.
 func cmdFollow(s *harness.Session, last scripted.Output, want string) (string, scripted.Output) {
@@ -81,7 +84,7 @@ func TestLongCommands(t *testing.T) {
 		other.Finish().WantOutput(0, 0, "c\n")
 
 		// Closing the session ends what still runs.
-		s.Run(scripted.Exec("sleep 7003; true", scripted.Yield(0)))
+		s.Run(scripted.Exec("sleep 7003; true", cmdAtOnce))
 		a.Await("the command", func() bool { return cmdSleeps(a.Workspace.Processes(), "7003") > 0 })
 		s.Close()
 		a.Await("the command's end", func() bool { return !a.Workspace.Running("sleep 7003") })
@@ -100,18 +103,20 @@ func cmdSleeps(processes []harness.Process, seconds string) (n int) {
 
 func TestAPythonREPL(t *testing.T) {
 	t.Parallel()
-	python, err := exec.LookPath("python3")
+	// A version manager's stand-in would need programs that the workspace lacks.
+	python, err := exec.Command(cmdProgram(t, "python3"), "-c", "import sys; print(sys.executable, end='')").Output()
 	if err != nil {
-		t.Skip("python3 is not installed")
+		t.Fatal(err)
 	}
 	// The terminal comes from script in the first, and from Python in the second.
 	for name, tools := range map[string]harness.Toolbox{"system": harness.System, "dash": harness.Dash} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			a := harness.Start(t, harness.Options{Editor: harness.Zed, Tools: tools, Mode: "full-access"})
-			a.Workspace.Install("python3", python)
+			a.Workspace.Install("python3", string(python))
 			s := a.NewSession()
-			cmdTalk(t, s, scripted.Exec("python3 -q", scripted.TTY(), cmdSoon), ">>> ")
+			// Without exec, dash would stay and end with 130 for the Ctrl-C.
+			cmdTalk(t, s, scripted.Exec("exec python3 -q", scripted.TTY(), cmdSoon), ">>> ")
 			cmdTalk(t, s, scripted.WriteStdin("import os; print(6 * 7, os.isatty(0))\n", cmdSoon), "42 True")
 			cmdTalk(t, s, scripted.WriteStdin("import time; print('a' + 'sleep'); time.sleep(7004)\n", cmdSoon), "asleep")
 			cmdTalk(t, s, scripted.WriteStdin("\x03", cmdSoon), "KeyboardInterrupt")

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"regexp"
 	"strconv"
 	"strings"
@@ -22,22 +23,57 @@ func cmdExec(script string, opts ...scripted.Option) scripted.Step {
 	return scripted.Exec(script, append([]scripted.Option{cmdPatience}, opts...)...)
 }
 
-// cmdEachPlace runs test in full access for each editor, each toolbox and each kind of model.
+// A cmdPlace is an editor, a kind of model and a workspace.
+type cmdPlace struct {
+	harness.Options
+	// sh and shell replace the workspace's sh and the user's shell.
+	sh, shell string
+}
+
+// cmdPlaces has each editor, each toolbox, each shell and each kind of model. Like macOS, the dash toolbox has no setsid.
+var cmdPlaces = map[string]cmdPlace{
+	"plain code mode": {Options: harness.Options{Editor: harness.Plain, Model: scripted.CodeModel}},
+	"zed":             {Options: harness.Options{Editor: harness.Zed}},
+	"zed like a mac":  {Options: harness.Options{Editor: harness.Zed, Tools: harness.Dash, Model: scripted.CodeModel}, sh: "bash", shell: "zsh"},
+	"acpx busybox":    {Options: harness.Options{Editor: harness.Acpx, Tools: harness.BusyBox}},
+	"toad dash":       {Options: harness.Options{Editor: harness.Toad, Tools: harness.Dash}},
+	"cocalc-2025":     {Options: harness.Options{Editor: harness.CoCalc2025}},
+}
+
+func (p cmdPlace) start(t *testing.T) *harness.Agent {
+	t.Helper()
+	w := harness.NewWorkspace(t, p.Tools)
+	if p.sh != "" {
+		if err := os.Remove(w.Bin + "/sh"); err != nil {
+			t.Fatal(err)
+		}
+		w.Install("sh", cmdProgram(t, p.sh))
+	}
+	if p.shell != "" {
+		w.Shell = cmdProgram(t, p.shell)
+		w.Env = append(w.Env, "SHELL="+w.Shell)
+		w.Write(w.Home+"/.zshrc", "echo '"+harness.Banner+"'\n")
+	}
+	p.Workspace, p.Mode = w, "full-access"
+	return harness.Start(t, p.Options)
+}
+
+func cmdProgram(t *testing.T, name string) string {
+	t.Helper()
+	program, err := exec.LookPath(name)
+	if err != nil {
+		t.Skipf("%s is not installed", name)
+	}
+	return program
+}
+
+// cmdEachPlace runs test in full access in each of cmdPlaces.
 func cmdEachPlace(t *testing.T, test func(*testing.T, *harness.Agent)) {
 	t.Parallel()
-	for name, opts := range map[string]harness.Options{
-		"plain code mode": {Editor: harness.Plain, Model: scripted.CodeModel},
-		"zed":             {Editor: harness.Zed},
-		"zed busybox":     {Editor: harness.Zed, Tools: harness.BusyBox},
-		"acpx busybox":    {Editor: harness.Acpx, Tools: harness.BusyBox},
-		"acpx dash":       {Editor: harness.Acpx, Tools: harness.Dash},
-		"toad dash":       {Editor: harness.Toad, Tools: harness.Dash},
-		"cocalc-2025":     {Editor: harness.CoCalc2025},
-	} {
+	for name, place := range cmdPlaces {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			opts.Mode = "full-access"
-			test(t, harness.Start(t, opts))
+			test(t, place.start(t))
 		})
 	}
 }
@@ -64,6 +100,8 @@ func TestCommandsGiveTheirOwnOutput(t *testing.T) {
 			{script: "kill -KILL $$", code: 137},
 			{script: "echo early; sleep 0.5; echo late", want: "early\nlate\n"},
 			{script: "sleep 7001 & echo left", want: "left\n"},
+			{script: `printf 'a\377b\0c\n'; sleep 0.4; echo d`, want: "a\uFFFDb\x00c\nd\n"},
+			{script: `awk 'BEGIN { while (i++ < 5000) print "line" }'`, want: strings.Repeat("line\n", 5000)},
 			{script: "cat here", want: "found\n", opts: []scripted.Option{scripted.Workdir("it's a $dir")}},
 			{script: "cat >long <<'EOF'\n" + long + "EOF\necho written", want: "written\n"},
 		}
@@ -144,20 +182,17 @@ func cmdWantFlood(t *testing.T, a *harness.Agent, s *harness.Session, script str
 
 func TestAFloodShowsItsStartAndEnd(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct {
-		editor harness.Editor
-		tools  harness.Toolbox
-		flood  string
-	}{
-		{harness.Zed, harness.System, "lines"},
-		{harness.Acpx, harness.BusyBox, "one line"},
-		{harness.Toad, harness.Dash, "one line"},
-		{harness.CoCalc2025, harness.System, "lines"},
+	for name, opts := range map[string]harness.Options{
+		"keeps the head": {Editor: harness.Zed, Mode: "full-access"},
+		"keeps the tail": {Editor: harness.Acpx, Mode: "full-access", Model: scripted.CodeModel},
 	} {
-		t.Run(c.editor.Name, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			a := harness.Start(t, harness.Options{Editor: c.editor, Tools: c.tools, Mode: "full-access"})
-			cmdWantFlood(t, a, a.NewSession(), cmdFloods[c.flood])
+			a := harness.Start(t, opts)
+			s := a.NewSession()
+			for _, script := range cmdFloods {
+				cmdWantFlood(t, a, s, script)
+			}
 		})
 	}
 }
@@ -179,4 +214,33 @@ func TestTheLoginShellRunsOnce(t *testing.T) {
 		t.Errorf("the profile should run once, got %q", logins)
 	}
 	harness.WantContains(t, "a function's output", s.Run(cmdExec("greet you")).Output(0).Text, "hello you\n")
+}
+
+func TestTheUsersEnvironmentPolicyApplies(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		policy     string
+		kept, gone []string
+	}{
+		"exclude": {`exclude = ["deploy_*"]` + "\nignore_default_excludes = false\nset = { DEPLOY_STAGE = \"test\" }",
+			[]string{"COLOUR=red", "DEPLOY_STAGE=test", "PATH="}, []string{"DEPLOY_HOST", "DEPLOY_USER", "MY_TOKEN"}},
+		"core": {`inherit = "core"`, []string{"HOME=", "PATH="}, []string{"COLOUR", "DEPLOY_HOST", "DEPLOY_USER", "MY_TOKEN"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := harness.NewWorkspace(t, harness.System)
+			w.Env = append(w.Env, "DEPLOY_HOST=box", "MY_TOKEN=1", "COLOUR=red")
+			w.Write(w.Home+"/.profile", w.Read(w.Home+"/.profile")+"export DEPLOY_USER=me\n")
+			a := harness.Start(t, harness.Options{Workspace: w, Mode: "full-access", Config: scripted.Config{TOML: "[shell_environment_policy]\n" + c.policy}})
+			env := "\n" + a.NewSession().Run(cmdExec("env")).Output(0).Text
+			for _, variable := range c.kept {
+				harness.WantContains(t, "the environment", env, "\n"+variable)
+			}
+			for _, name := range c.gone {
+				if strings.Contains(env, "\n"+name+"=") {
+					t.Errorf("%s reached the command", name)
+				}
+			}
+		})
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
+	"github.com/codexacpremote/codex-acp-remote/internal/rescue"
 	"github.com/codexacpremote/codex-acp-remote/internal/shell"
 )
 
@@ -20,6 +22,8 @@ const (
 	MaxScript = 16 << 20
 	// KilledCode is the exit code of a command that was stopped.
 	KilledCode = 137
+	// sandboxGrace is how long a sandbox has to end before the client is asked to kill its terminal.
+	sandboxGrace = 5 * time.Second
 )
 
 // A Command is a program to run in a client's terminal.
@@ -28,7 +32,9 @@ type Command struct {
 	Dir  string
 	// Env is added to the terminal's own environment, as NAME=value.
 	Env []string
-	// Wrapper is a program and arguments that run the words after them, such as a sandbox.
+	// Withhold picks the terminal's own variables that the command must not inherit. It may be nil.
+	Withhold func(name string) bool
+	// Wrapper is a program and arguments that run the words after them, in a sandbox.
 	Wrapper []string
 	// Input gives the command an input that Write reaches. Otherwise its input is empty.
 	Input bool
@@ -63,21 +69,26 @@ func (w *Workspace) Start(ctx context.Context, cmd Command) *Process {
 	p := &Process{w: w, cmd: cmd, mark: nonce()[:6], spool: w.newSpool(ctx), done: make(chan struct{})}
 	p.lastInput.Store(new(time.Now()))
 	ctx, p.stop = context.WithCancel(w.ctx)
+	terminal, endTerminal := context.WithCancel(context.Background())
 	w.chores.start(func() {
-		defer p.stop()
+		defer endTerminal()
 		changed := func() {}
 		if !cmd.Harmless {
 			changed = w.Changing()
 		}
 		var clean bool
-		p.code, clean, p.err = p.run(ctx)
+		p.code, p.err = rescue.Call(w.cfg.Log, func() (code int, err error) {
+			code, clean, err = p.run(ctx, terminal)
+			return code, err
+		})
 		if ctx.Err() != nil && !clean {
 			p.code, p.err = KilledCode, nil
 		}
+		p.stop()
 		changed()
 		close(p.done)
 		if !clean {
-			p.cleanUp()
+			p.cleanUp(endTerminal)
 		}
 	})
 	return p
@@ -95,7 +106,7 @@ func (p *Process) Kill() { p.stop() }
 
 // Interrupt sends SIGINT, as Ctrl-C would.
 func (p *Process) Interrupt(ctx context.Context) error {
-	return p.reach(ctx, "await pid; signal INT\n")
+	return p.reach(ctx, "await pid; interrupt\n")
 }
 
 // Write sends data to the command's input.
@@ -113,25 +124,29 @@ func (p *Process) Write(ctx context.Context, data []byte) error {
 
 func (p *Process) reach(ctx context.Context, how string, env ...acp.EnvVariable) error {
 	p.lastInput.Store(new(time.Now()))
-	_, err := p.w.helper(ctx, p.spool+script("reach")+how, env...)
+	_, err := p.w.helper(ctx, p.spool+script("signal", "send")+how, env...)
 	return err
 }
 
 // cleanUp kills what a command left, and removes its spool. The watchdog does that
 // when the client kills the terminal, but a client that has not named the terminal cannot be asked to.
-func (p *Process) cleanUp() {
+func (p *Process) cleanUp(endTerminal func()) {
+	if p.cmd.Wrapper == nil {
+		endTerminal()
+	}
+	defer time.AfterFunc(sandboxGrace, endTerminal).Stop()
 	for pause := 100 * time.Millisecond; pause < time.Minute; pause *= 2 {
 		again := p.starting.Load()
-		_, err := p.w.helper(context.Background(), p.spool+script("spool", "reach")+"signal 9; remove_spool\n")
-		if err != nil || !again {
+		_, err := p.w.helper(context.Background(), p.spool+script("spool", "signal")+"kill_all; remove_spool\n")
+		if endTerminal(); err != nil || !again {
 			return
 		}
 		time.Sleep(pause)
 	}
 }
 
-// run returns clean if nothing of the command is left in the workspace.
-func (p *Process) run(ctx context.Context) (code int, clean bool, err error) {
+// run returns clean if nothing of the command is left in the workspace. The terminal is killed when its own context ends.
+func (p *Process) run(ctx, terminal context.Context) (code int, clean bool, err error) {
 	if p.w.cfg.Terminals == nil {
 		return 0, true, ErrNoTerminal
 	}
@@ -142,7 +157,7 @@ func (p *Process) run(ctx context.Context) (code int, clean bool, err error) {
 	p.starting.Store(true)
 	ended := make(chan terminalResult, 1)
 	go func() {
-		end, err := p.w.runTerminal(ctx, l)
+		end, err := p.w.runTerminal(terminal, l)
 		ended <- terminalResult{end, err}
 	}()
 	return p.follow(ctx, ended)
@@ -155,7 +170,11 @@ func (p *Process) prepare(ctx context.Context) (launch, error) {
 		env = append(slices.DeleteFunc(slices.Clone(env), func(v acp.EnvVariable) bool { return v.Name == name }),
 			acp.EnvVariable{Name: name, Value: value})
 	}
-	line := p.commandLine(argv)
+	withheld, err := p.w.withheld(ctx, p.cmd)
+	if err != nil {
+		return launch{}, err
+	}
+	line := p.commandLine(argv, withheld)
 	if strings.Contains(line, "\x00") || len(argv) == 0 {
 		return launch{}, errors.New("a command cannot be empty or hold a NUL byte")
 	}
@@ -166,7 +185,7 @@ func (p *Process) prepare(ctx context.Context) (launch, error) {
 		if err := p.w.upload(ctx, p.spool, argv[2], ""); err != nil {
 			return launch{}, fmt.Errorf("sending the script: %w", err)
 		}
-		line = p.commandLine([]string{argv[0], argv[1], `. "$ACP_SPOOL/data"`})
+		line = p.commandLine([]string{argv[0], argv[1], `acp_script=$(cat <&7) && eval "$acp_script" 7<&-`}, withheld)
 	}
 	direct, screen, banner := directLimit, "", "yes"
 	if s, err := p.w.surveyed(ctx); err != nil || s.screen {
@@ -174,9 +193,14 @@ func (p *Process) prepare(ctx context.Context) (launch, error) {
 	} else if !s.banner {
 		banner = ""
 	}
+	confined := ""
+	if p.cmd.Wrapper != nil {
+		confined = "yes"
+	}
 	return launch{
 		script: "set -- " + line + p.spool + assign("workdir", p.cmd.Dir) + assign("mark", p.mark) + assign("direct", direct) +
-			assign("screen", screen) + assign("banner", banner) + script("spool", "command"),
+			assign("screen", screen) + assign("banner", banner) + assign("confined", confined) +
+			assign("library", script("spool", "signal")) + script("command"),
 		env:   env,
 		limit: 2 * directLimit,
 		answered: func(id acp.TerminalId) {
@@ -188,12 +212,20 @@ func (p *Process) prepare(ctx context.Context) (launch, error) {
 	}, nil
 }
 
-func (p *Process) commandLine(argv []string) string {
-	if p.cmd.Wrapper != nil { // it may change the folder
-		argv = slices.Concat(p.cmd.Wrapper, []string{"sh", "-c", `cd "$0" && exec "$@"`, p.cmd.Dir}, argv)
+func (p *Process) commandLine(argv, withheld []string) string {
+	if len(argv) == 3 && path.Base(argv[0]) == "bash" && argv[1] == "-c" {
+		// Under ssh or in a sandbox, bash takes itself for a remote shell and reads .bashrc.
+		argv = []string{argv[0], "--norc", "-c", argv[2]}
+	}
+	if len(withheld) > 0 {
+		argv = append([]string{"sh", "-c", "unset " + strings.Join(withheld, " ") + `; exec "$@"`, "sh"}, argv...)
+	}
+	var wrapper []string
+	if p.cmd.Wrapper != nil {
+		wrapper = slices.Concat(p.cmd.Wrapper, []string{"sh", "-c", script("confined"), p.cmd.Dir})
 	}
 	if p.cmd.Input {
-		argv = []string{"sh", "-c", script("input"), "sh", shell.Join(argv...)}
+		return call(append([]string{"sh", "-c", script("input"), "sh", shell.Join(argv...)}, wrapper...)...)
 	}
-	return call(argv...)
+	return call(slices.Concat(wrapper, argv)...)
 }

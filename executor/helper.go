@@ -97,7 +97,8 @@ func (w *Workspace) newSpool(ctx context.Context) string {
 	return assign("d", w.PrivateDir(ctx)+"/"+nonce())
 }
 
-// PrivateDir returns the folder that holds our files while commands run. A sandbox must keep commands from writing there.
+// PrivateDir returns the folder that holds our files while commands run. A sandbox must
+// hide it: a pipe can be written even on a read-only disk, and each command's input is one.
 func (w *Workspace) PrivateDir(ctx context.Context) string {
 	system, _ := w.System(ctx) // its defaults serve
 	return Resolve(system.TempDir, w.cfg.Shared.spoolName)

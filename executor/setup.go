@@ -2,17 +2,24 @@ package executor
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/coder/acp-go-sdk"
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/codexacpremote/codex-acp-remote/internal/shell"
 )
 
-// maxLoginEnv is the most of a login shell's variables that goes with each command.
-const maxLoginEnv = 64 << 10
+const (
+	// maxLoginEnv is the most of a login shell's variables that goes with each command.
+	maxLoginEnv  = 64 << 10
+	scratchGrace = time.Second
+)
 
 // setup is what only commands need to know. It takes longer than the survey, so nothing else waits for it.
 type setup struct {
@@ -21,6 +28,8 @@ type setup struct {
 	login     bool
 	loginEnv  []acp.EnvVariable
 	functions []string
+	// variables are the names that a terminal or a login shell has.
+	variables []string
 }
 
 func (w *Workspace) probeSetup(ctx context.Context) (setup, error) {
@@ -31,8 +40,11 @@ func (w *Workspace) probeSetup(ctx context.Context) (setup, error) {
 	if len(sandbox) == 0 {
 		sandbox = []string{"false", "-"}
 	}
-	out, err := w.helper(ctx, assign("spool", w.cfg.Shared.spoolName+"/"+nonce())+assign("sandbox", sandbox[0])+
-		"set -- "+call(sandbox[1:]...)+script("shell", "spool", "look", "setup"))
+	own := ""
+	if w.cfg.OwnSandbox != nil && isLocalDir(w.Cwd()) {
+		own, _ = w.cfg.OwnSandbox() // without it, commands ask
+	}
+	out, err := w.withScratch(ctx, assign("sandbox", sandbox[0])+assign("own", own)+"set -- "+call(sandbox[1:]...)+script("shell", "look", "setup"))
 	if err != nil {
 		return setup{}, err
 	}
@@ -43,6 +55,11 @@ func (w *Workspace) probeSetup(ctx context.Context) (setup, error) {
 	}
 	before, after := strings.Split(answer.next(), "\x01"), answer.next()
 	s.functions = strings.Fields(answer.rest)
+	for _, variable := range slices.Concat(before, strings.Split(after, "\x01")) {
+		if name, _, _ := strings.Cut(variable, "="); syntax.ValidName(name) && !slices.Contains(s.variables, name) {
+			s.variables = append(s.variables, name)
+		}
+	}
 	size := 0
 	for variable := range strings.SplitSeq(after, "\x01") {
 		name, value, ok := strings.Cut(variable, "=")
@@ -53,6 +70,22 @@ func (w *Workspace) probeSetup(ctx context.Context) (setup, error) {
 	}
 	s.login = !answer.short && after != "" && size <= maxLoginEnv
 	return s, nil
+}
+
+// withScratch runs a helper that makes and removes a spool. If ctx ends, it gets a moment to do so; if it has to be killed, another does.
+func (w *Workspace) withScratch(ctx context.Context, body string) (string, error) {
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	spool := "d=${TMPDIR:-/tmp}/" + w.cfg.Shared.spoolName + "/" + nonce() + "\n" + script("spool")
+	patient, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(scratchGrace, cancel) })()
+	out, err := w.helper(patient, spool+body)
+	if errors.Is(err, context.Canceled) || errors.Is(err, errTimeout) {
+		w.chores.start(func() { _, _ = w.helper(context.Background(), spool+"remove_spool\n") })
+	}
+	return out, err
 }
 
 // Sandbox returns the path of Config.Sandbox's program if it proved to work here, else "".
@@ -66,6 +99,39 @@ func (w *Workspace) Sandbox(ctx context.Context) string {
 		return ""
 	}
 	return s.sandbox.Real
+}
+
+// GitVersion returns what "git --version" prints for a command. It is asked once.
+func (w *Workspace) GitVersion(ctx context.Context) (string, error) {
+	if known := w.gitVersion.Load(); known != nil {
+		return *known, nil
+	}
+	s, _ := w.setup.wait(ctx)
+	version, err := w.helper(ctx, "git --version\n", s.loginEnv...)
+	if err == nil {
+		w.gitVersion.Store(&version)
+	}
+	return version, err
+}
+
+// withheld returns the names of the variables that a command must not inherit.
+func (w *Workspace) withheld(ctx context.Context, cmd Command) ([]string, error) {
+	if cmd.Withhold == nil {
+		return nil, nil
+	}
+	s, err := w.setup.wait(ctx)
+	if err != nil {
+		s, err = w.probeSetup(ctx)
+	}
+	if err == nil && len(s.variables) == 0 {
+		err = errors.New("awk did not list them")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot tell which variables to keep from the command: %w", err)
+	}
+	return slices.DeleteFunc(slices.Clone(s.variables), func(name string) bool {
+		return !cmd.Withhold(name) || slices.ContainsFunc(cmd.Env, func(added string) bool { return strings.HasPrefix(added, name+"=") })
+	}), nil
 }
 
 // skipLogin spares a command the login shell's start-up, by giving it the variables

@@ -102,6 +102,12 @@ func (w *Workspace) awaitTerminal(ctx context.Context, id acp.TerminalId) (endin
 			return ending{}, fmt.Errorf("reading the client's terminal: %w", err)
 		}
 	}
+	if exit.ExitCode == nil && exit.Signal == nil {
+		if out.ExitStatus == nil {
+			return ending{}, errors.New("the client said that its terminal had ended, but gave neither an exit code nor a signal")
+		}
+		exit = acp.WaitForTerminalExitResponse(*out.ExitStatus)
+	}
 	return ending{output: out.Output, status: acp.TerminalExitStatus{ExitCode: exit.ExitCode, Signal: exit.Signal}}, nil
 }
 
@@ -122,7 +128,11 @@ func (w *Workspace) releaseTerminal(id acp.TerminalId, mayRun bool) {
 var errTimeout = errors.New("the client did not answer")
 
 func (w *Workspace) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, w.cfg.Timeout, fmt.Errorf("%w within %s", errTimeout, w.cfg.Timeout))
+	return within(ctx, w.cfg.Timeout)
+}
+
+func within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w within %s", errTimeout, limit))
 }
 
 // lastWords returns the end of some output, for an error message.

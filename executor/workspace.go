@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/coder/acp-go-sdk"
@@ -35,6 +36,9 @@ type Config struct {
 	Landmarks Landmarks
 	// Sandbox is a program and arguments that run the words after them with nothing writable.
 	Sandbox []string
+	// OwnSandbox finds this machine's copy of that program. It is tried if the workspace's PATH has
+	// none and the working directory is on this machine too. It may be nil.
+	OwnSandbox func() (string, error)
 	// Shared coordinates workspaces that may hold the same files. Nil is a new one.
 	Shared *Shared
 	// Timeout bounds each file call and helper. Zero is DefaultTimeout.
@@ -52,7 +56,8 @@ type Workspace struct {
 	cancel context.CancelFunc
 	chores chores
 
-	setup *task[setup]
+	setup      *task[setup]
+	gitVersion atomic.Pointer[string]
 
 	mu        sync.Mutex
 	survey    *survey          // the last that succeeded
@@ -72,6 +77,7 @@ func Open(cfg Config) *Workspace {
 	if cfg.Log == nil {
 		cfg.Log = hclog.NewNullLogger()
 	}
+	cfg.guard()
 	w := &Workspace{cfg: cfg, latest: map[string]*File{}, diverged: map[string]checksum{}}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
 	switch {
@@ -94,6 +100,9 @@ func isLocalDir(dir string) bool {
 
 // Cwd returns the working directory.
 func (w *Workspace) Cwd() string { return w.cfg.Roots[0] }
+
+// Log returns the session's log.
+func (w *Workspace) Log() hclog.Logger { return w.cfg.Log }
 
 // Close ends every helper, and waits until their terminals are released or ctx ends.
 // Stop the commands first.

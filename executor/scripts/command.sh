@@ -1,34 +1,37 @@
 # Runs the arguments in $workdir. The terminal shows the output, and the spool keeps it for poll.sh.
+# $library is the text of spool.sh and signal.sh. A sandbox hides the spool, so descriptors
+# carry what is needed of it: 6 the signals for a $confined command, and 7 an uploaded script.
 exec </dev/null
-make_spool && mkfifo "$d/pipe" "$d/life" || exit 125
+eval "$library"
+make_spool && : >"$d/out" && mkfifo "$d/pipe" "$d/life" || exit 125
 exec 2>/dev/null
 [ -z "$banner" ] || echo "[$mark]"
 tee -a "$d/out" <"$d/pipe" &
 tee=$!
 exec 9<>"$d/life" 8<"$d/life"
+[ -z "$confined" ] || { mkfifo "$d/signals" && exec 6<>"$d/signals"; }
+[ ! -e "$d/data" ] || exec 7<"$d/data"
 
 # The command gets a process group of its own. In it a watchdog reads a pipe that
 # only this shell can write, so however the client kills us, the group dies too.
 group=setsid
 command -v setsid >/dev/null || { group=; set -m; }
-$group sh -c '
+$group sh -c "$library"'
 	d=$1
+	echo $$ $2 >"$d/pid"
 	( (
 		trap "" HUP TERM
-		read line <&8
-		read leader <"$d/leader" && kill -9 -$leader
-		rm -rf "$d"; rmdir "${d%/*}"
-		kill -9 -$$ $$
+		read line <&8 || { kill_all; remove_spool; }
 	) >/dev/null & )
-	echo $$ $2 >"$d/pid"
 	exec >"$d/pipe" 2>&1 8<&-
 	cd "$3" 2>/dev/null || { printf "The working directory does not exist or cannot be entered: %s\n" "$3"; exit 1; }
 	shift 3
 	ACP_SPOOL=$d exec "$@"
-' sh "$d" $tee "$workdir" "$@" 9>&-
+' sh "$d" "$tee $$" "$workdir" "$@" 9>&-
 code=$?
 set +m
-read pid tee <"$d/pid" && kill -9 -$pid
+echo ended >&9
+read pid others <"$d/pid" && kill -9 -$pid
 
 # A daemon that left the group may hold the pipe open for ever.
 (sleep 2; kill $tee) >/dev/null 8<&- 9>&- &

@@ -1,5 +1,4 @@
-# What costs too much to learn for each command: what the login shell adds, and whether $sandbox works.
-d=${TMPDIR:-/tmp}/$spool
+# What costs too much to learn for each command: what the login shell adds, and whether $sandbox, or else $own, works.
 variables='BEGIN { for (name in ENVIRON) printf "%s=%s\001", name, ENVIRON[name] }'
 case ${shell##*/} in
 bash) names='compgen -A function' ;;
@@ -11,7 +10,7 @@ make_spool || exit
 "$shell" -lc '{ awk "$1"; printf "\0"; '"$names"'; } >"$2"' "$shell" "$variables" "$d/login" >/dev/null 2>&1 &
 
 # The sandbox must run a command, and stop it from writing.
-sandbox=$(command -v "$sandbox") && proof=$("$sandbox" "$@" sh -c 'echo ran; echo >"$1"' sh "$d/proof" 2>/dev/null)
+sandbox=$(command -v "$sandbox" || command -v "$own") && proof=$("$sandbox" "$@" sh -c 'echo ran; echo >"$1"' sh "$d/proof" 2>/dev/null)
 if [ "$proof" = ran ] && [ ! -e "$d/proof" ]; then put "$sandbox"; look "$sandbox"; else put ''; fi
 put "$(awk "$variables" 2>/dev/null)"
 wait

@@ -53,6 +53,9 @@ func (f *feed) output(stream string, data []byte) {
 	<-f.replied
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.exitCode != nil {
+		return
+	}
 	for chunk := range slices.Chunk(data, maxChunk) {
 		f.kept = append(f.kept, f.send("process/output", processEvent{Stream: stream, Chunk: chunk}))
 		for f.keptBytes += len(chunk); f.keptBytes > maxKept; f.kept[0], f.kept = (processEvent{}), f.kept[1:] {

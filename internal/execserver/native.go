@@ -90,7 +90,7 @@ func (n *Native) Close() {
 // Confines reports whether Codex's sandbox can be relied on here. On Windows it is off unless it was set up.
 func (*Native) Confines() bool { return runtime.GOOS != "windows" }
 
-// Start runs the request as Codex sent it, except for changes to its Argv and Env. Its sandbox applies only if confine is set.
+// Start runs the request as Codex sent it, except for changes to its Argv, Env and Sandbox. Its sandbox applies only if confine is set.
 func (n *Native) Start(ctx context.Context, req *StartRequest, confine bool, out Output) (Process, error) {
 	server, err := n.connect(ctx)
 	if err != nil {
@@ -98,17 +98,18 @@ func (n *Native) Start(ctx context.Context, req *StartRequest, confine bool, out
 	}
 	// Sessions share the server, and Codex numbers each one's MCP servers from 1.
 	p := &nativeProcess{server: server, ref: processRef{rand.Text()}, out: out, early: map[int]processEvent{}, closed: make(chan struct{})}
-	changes, _ := json.Marshal(struct { // cannot fail
+	changes := struct {
 		processRef
-		Argv []string          `json:"argv"`
-		Env  map[string]string `json:"env"`
-	}{p.ref, req.Argv, req.Env})
-	var params map[string]json.RawMessage
-	if err := errors.Join(json.Unmarshal(req.raw, &params), json.Unmarshal(changes, &params)); err != nil {
-		return nil, err
+		Argv    []string          `json:"argv"`
+		Env     map[string]string `json:"env"`
+		Sandbox json.RawMessage   `json:"sandbox"`
+	}{processRef: p.ref, Argv: req.Argv, Env: req.Env}
+	if confine {
+		changes.Sandbox = req.Sandbox.raw
 	}
-	if !confine {
-		delete(params, "sandbox")
+	params, err := overlay(req.raw, changes)
+	if err != nil {
+		return nil, err
 	}
 	n.processes.Store(p.ref.ProcessID, p)
 	p.forget = func() { n.processes.Delete(p.ref.ProcessID) }
@@ -117,6 +118,16 @@ func (n *Native) Start(ctx context.Context, req *StartRequest, confine bool, out
 		return nil, fmt.Errorf("cannot start %s in %s: %w", req.Argv[0], req.Dir(), err)
 	}
 	return p, nil
+}
+
+// overlay returns an object with some members replaced. It keeps those that we do not know.
+func overlay(object json.RawMessage, changes any) (json.RawMessage, error) {
+	replacing, err := json.Marshal(changes)
+	var members map[string]json.RawMessage
+	if err := errors.Join(err, json.Unmarshal(object, &members), json.Unmarshal(replacing, &members)); err != nil {
+		return nil, err
+	}
+	return json.Marshal(members)
 }
 
 type nativeProcess struct {

@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
+	"github.com/codexacpremote/codex-acp-remote/internal/rescue"
 )
 
 // A Process is a running command or server. Its methods may be called concurrently.
@@ -30,11 +30,9 @@ type StartRequest struct {
 	Argv      []string          `json:"argv"`
 	Cwd       fileURI           `json:"cwd"`
 	Env       map[string]string `json:"env"`
-	EnvPolicy struct {
-		Set map[string]string `json:"set"`
-	} `json:"envPolicy"`
-	TTY       bool `json:"tty"`
-	PipeStdin bool `json:"pipeStdin"`
+	EnvPolicy *envPolicy        `json:"envPolicy"`
+	TTY       bool              `json:"tty"`
+	PipeStdin bool              `json:"pipeStdin"`
 	// Sandbox is nil if Codex thinks that the command may do anything.
 	Sandbox *Sandbox `json:"sandbox"`
 	// Metadata is nil for an MCP server.
@@ -49,23 +47,12 @@ type StartRequest struct {
 // UnmarshalJSON also keeps the request as it came.
 func (r *StartRequest) UnmarshalJSON(data []byte) error {
 	type plain StartRequest
-	r.raw = slices.Clone(data)
+	r.raw, r.Env = slices.Clone(data), map[string]string{}
 	return json.Unmarshal(data, (*plain)(r))
 }
 
 // Dir returns the working directory.
 func (r *StartRequest) Dir() string { return string(r.Cwd) }
-
-// Variables returns what Codex and the user's settings add to a command's environment, as NAME=value.
-func (r *StartRequest) Variables() []string {
-	var variables []string
-	for _, set := range []map[string]string{r.EnvPolicy.Set, r.Env} {
-		for _, name := range slices.Sorted(maps.Keys(set)) {
-			variables = append(variables, name+"="+set[name])
-		}
-	}
-	return variables
-}
 
 type processRef struct {
 	ProcessID string `json:"processId"`
@@ -92,7 +79,7 @@ func (e *Environment) start(ctx context.Context, conn *jsonrpc.Conn, req *StartR
 	e.mu.Unlock()
 	orphaned := context.AfterFunc(ctx, process.Kill)
 	go func() {
-		code, err := process.Wait()
+		code, err := rescue.Call(e.Workspace.Log(), process.Wait)
 		orphaned()
 		if err != nil {
 			code = 1

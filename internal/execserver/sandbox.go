@@ -5,11 +5,29 @@ import (
 	"slices"
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
+	"github.com/codexacpremote/codex-acp-remote/internal/codex"
 )
 
 // A Sandbox is the policy that Codex trusts its environment to enforce.
 type Sandbox struct {
 	Permissions profile `json:"permissions"`
+
+	raw json.RawMessage // for Native, which must see members that we do not know
+}
+
+// UnmarshalJSON also keeps the policy as it came.
+func (s *Sandbox) UnmarshalJSON(data []byte) error {
+	type plain Sandbox
+	s.raw = slices.Clone(data)
+	return json.Unmarshal(data, (*plain)(s))
+}
+
+// with returns the policy with other entries and another rule for the network.
+func (s *Sandbox) with(entries []entry, network string) *Sandbox {
+	changed := &Sandbox{Permissions: s.Permissions}
+	changed.Permissions.FileSystem.Entries, changed.Permissions.Network = entries, network
+	changed.raw, _ = overlay(s.raw, changed) // cannot fail: raw was decoded before
+	return changed
 }
 
 type profile struct {
@@ -57,6 +75,46 @@ func (s *Sandbox) HidesFiles() bool {
 	return s.has(func(e entry) bool { return e.Access != "read" && e.Access != "write" })
 }
 
+// Narrowed returns the policy with no network and nothing writable.
+func (s *Sandbox) Narrowed() *Sandbox {
+	entries := slices.Clone(s.Permissions.FileSystem.Entries)
+	for i, e := range entries {
+		if e.Access == "write" {
+			entries[i].Access = "read"
+		}
+	}
+	return s.with(entries, "restricted")
+}
+
+// Widened returns a read-only policy with the workspace writable, as Codex would make it
+// from its settings. The protected names stay read-only in it.
+func (s *Sandbox) Widened(config codex.Config, protected []string) *Sandbox {
+	settings := config.WorkspaceWrite
+	entries := append(slices.Clone(s.Permissions.FileSystem.Entries), specialEntry("project_roots", "", "write"))
+	for _, name := range protected {
+		e := specialEntry("project_roots", name, "read")
+		e.WhenMissing = "skip"
+		entries = append(entries, e)
+	}
+	if !settings.ExcludeSlashTmp {
+		entries = append(entries, specialEntry("slash_tmp", "", "write"))
+	}
+	if !settings.ExcludeTmpdir {
+		entries = append(entries, specialEntry("tmpdir", "", "write"))
+	}
+	for _, root := range settings.WritableRoots {
+		entries = append(entries, entry{Path: entryPath{Type: "path", Path: URI(executor.Clean(root))}, Access: "write"})
+	}
+	if settings.NetworkAccess {
+		return s.with(entries, "enabled")
+	}
+	return s.with(entries, s.Permissions.Network)
+}
+
+func specialEntry(kind, subpath, access string) entry {
+	return entry{Path: entryPath{Type: "special", Special: &special{kind, subpath}}, Access: access}
+}
+
 // Protects reports whether the policy carves a file out of the writable workspace. rel is its place there.
 func (s *Sandbox) Protects(path, rel string) bool {
 	return s.has(func(e entry) bool {
@@ -81,7 +139,7 @@ func (p entryPath) plain() string {
 }
 
 // Args returns the arguments that make a Codex binary run the words after them under
-// the policy, with roots as the workspace. The private folder is kept from being written.
+// the policy, with roots as the workspace. The private folder is hidden.
 func (s *Sandbox) Args(roots []string, private string) []string {
 	permissions := s.Permissions
 	var entries []entry
@@ -96,7 +154,7 @@ func (s *Sandbox) Args(roots []string, private string) []string {
 		}
 	}
 	if private != "" {
-		entries = append(entries, entry{Path: entryPath{Type: "path", Path: private}, Access: "read"})
+		entries = append(entries, entry{Path: entryPath{Type: "path", Path: private}, Access: "deny"})
 	}
 	permissions.FileSystem.Entries = entries
 	state, _ := json.Marshal(struct { // cannot fail
@@ -110,8 +168,8 @@ func (s *Sandbox) Args(roots []string, private string) []string {
 
 // ReadOnlySandbox returns the program and arguments with which a workspace proves that it can confine commands.
 func ReadOnlySandbox(cwd string) []string {
-	s := Sandbox{profile{Type: "managed", Network: "restricted"}}
+	s := Sandbox{Permissions: profile{Type: "managed", Network: "restricted"}}
 	s.Permissions.FileSystem.Type = "restricted"
-	s.Permissions.FileSystem.Entries = []entry{{Path: entryPath{Type: "special", Special: &special{Kind: "root"}}, Access: "read"}}
+	s.Permissions.FileSystem.Entries = []entry{specialEntry("root", "", "read")}
 	return append([]string{"codex"}, s.Args([]string{cwd}, "")...)
 }

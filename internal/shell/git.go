@@ -1,8 +1,11 @@
 package shell
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // ReadEnv holds the variables, as NAME=value, that a script needs for [OnlyReads] to be true of it.
@@ -20,6 +23,33 @@ var ReadEnv = []string{
 	"GIT_CONFIG_KEY_1=core.fsmonitor", "GIT_CONFIG_VALUE_1=false",
 	"GIT_CONFIG_KEY_2=core.hooksPath", "GIT_CONFIG_VALUE_2=/dev/null",
 	"GIT_CONFIG_KEY_3=log.showSignature", "GIT_CONFIG_VALUE_3=false",
+}
+
+// GitObeysReadEnv reports whether the git that printed this for "git --version" is 2.38 or later.
+func GitObeysReadEnv(version string) bool {
+	var major, minor int
+	_, err := fmt.Sscanf(version, "git version %d.%d", &major, &minor)
+	return err == nil && slices.Compare([]int{major, minor}, []int{2, 38}) >= 0
+}
+
+// ChangesFolder reports whether a script that [OnlyReads] may run git elsewhere than in its working directory.
+func ChangesFolder(script string) bool {
+	file, err := parse(script)
+	if err != nil {
+		return true
+	}
+	changes := false
+	walk(file, func(n syntax.Node) bool {
+		if call, ok := n.(*syntax.CallExpr); ok && len(call.Args) > 0 {
+			name, _ := readArg(script, call.Args[0])
+			changes = changes || name.text == "cd" || name.text == "git" && slices.ContainsFunc(call.Args, func(w *syntax.Word) bool {
+				option, _ := readArg(script, w)
+				return option.text == "-C"
+			})
+		}
+		return !changes
+	})
+	return changes
 }
 
 // These keep out --output, --ext-diff, --textconv, --show-signature, --remerge-diff and --help.

@@ -1,0 +1,34 @@
+# family PID prints the process and its descendants. Without ps it prints nothing.
+family() {
+	ps -A -o pid= -o ppid= | awk -v root=$1 '
+		{ parent[$1] = $2 }
+		END {
+			for (p in parent) {
+				for (q = p + 0; q > 1 && q != root && (q in parent); q = parent[q] + 0) continue
+				if (q == root) print p
+			}
+		}'
+}
+# relay NAME sends a signal inside the command's sandbox, and fails if it has none.
+relay() { [ -p "$d/signals" ] && echo $1 1<>"$d/signals"; }
+# Interrupts the command's process group, or its family where sh could not make a group.
+interrupt() {
+	relay INT && return
+	read pid others <"$d/leader" || read pid others <"$d/pid" || return 0
+	kill -INT -$pid || kill -INT $(family $pid) $pid || :
+} 2>/dev/null
+# Kills the command, with the children that have groups of their own.
+# A sandbox gets time to end by itself: killed, it would leave its mount points in the project.
+kill_all() {
+	read pid others <"$d/pid" || return 0
+	read leader <"$d/leader" || leader=$pid
+	set -- $(family $pid)
+	tries=0
+	if relay KILL; then
+		while kill -0 $pid && [ $((tries += 1)) -le 40 ]; do sleep 0.05; done
+	fi
+	remove_spool
+	kill -9 "$@" $pid
+	kill -9 -$leader
+	kill -9 -$pid || :
+} 2>/dev/null
