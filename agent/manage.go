@@ -9,6 +9,7 @@ import (
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
+	"github.com/codexacpremote/codex-acp-remote/internal/codex"
 	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
 	"github.com/codexacpremote/codex-acp-remote/sessionstore"
 )
@@ -166,7 +167,7 @@ func (a *agent) deleteThread(ctx context.Context, stored *sessionstore.Session, 
 		return err
 	}
 	if err := server.Erase(ctx, rec.ConversationID); err != nil {
-		if server.Err() != nil {
+		if server.Err() != nil || codex.HeldElsewhere(err) {
 			return err
 		}
 		a.log.Debug("Codex did not delete the thread; it may never have seen it", "error", err)

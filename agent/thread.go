@@ -158,7 +158,7 @@ func (t *thread) resume(ctx context.Context, ref codex.ThreadRef, options codex.
 		}
 	}
 	t.a.dropEarly(ref.ThreadID)
-	resumed, err := codex.ResumeThread.Call(ctx, t.codex, codex.ResumeParams{ThreadRef: ref, ThreadOptions: options, ExcludeTurns: true})
+	resumed, err := codex.ResumeThread.CallWhenFree(ctx, t.codex, codex.ResumeParams{ThreadRef: ref, ThreadOptions: options, ExcludeTurns: true})
 	if err != nil {
 		return err
 	}

@@ -41,10 +41,12 @@ func TestSessionLoadsAfterAKill(t *testing.T) {
 		cut.Send("Never finish.", scripted.Exec("echo half way"), gate.Then(scripted.Text("Too late.")))
 		harness.AwaitClosed(t, "the last turn to be half done", gate.Reached())
 		cut.AwaitToolCall("its command to end", func(c harness.ToolCall) bool { return c.Status == acp.ToolCallStatusCompleted })
-		a.Kill()
-
-		asked := len(a.Model.Requests())
 		b := a.Another()
+		b.AppServer()
+		asked := len(a.Model.Requests())
+		a.Kill()
+		half := b.LoadSession(cut.ID) // the Codex that was at work on it is still there
+
 		loaded := b.LoadSession(s.ID)
 		sessWantReplay(t, loaded) // nothing has been awaited since the reply
 		featEqual(t, "the runs of the command", b.Workspace.Read("runs"), "ran\n")
@@ -58,7 +60,6 @@ func TestSessionLoadsAfterAKill(t *testing.T) {
 		review := b.LoadSession(reviewed.ID).Prompt("/review", scripted.Exec(sessWhere), scripted.Text("No findings."))
 		review.WantOutput(0, 0, b.Workspace.Dir+"\n")
 		sessWantAlive(t, b, b.LoadSession(unprompted.ID))
-		half := b.LoadSession(cut.ID)
 		featEqual(t, "the prompt of the cut turn", half.UserText(), "Never finish.")
 		sessWantAlive(t, b, half, "Never finish.", "half way")
 		for _, id := range []acp.SessionId{"unknown", "../manifest.jsonl", ""} {

@@ -43,6 +43,6 @@ func (s *Server) Erase(ctx context.Context, threadID string) error {
 			}
 		}
 	}
-	_, err = DeleteThread.Call(ctx, s, ThreadRef{threadID})
+	_, err = DeleteThread.CallWhenFree(ctx, s, ThreadRef{threadID})
 	return err
 }
