@@ -3,12 +3,12 @@ package agent
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/coder/acp-go-sdk"
 
@@ -35,28 +35,35 @@ func authMethods(p *peer) (methods []acp.AuthMethod) {
 	}
 	if p.login {
 		methods = append(methods, acp.AuthMethod{Terminal: &acp.AuthMethodTerminalInline{
-			Type: "terminal", Id: "terminal", Name: "Sign in from a terminal", Args: []string{"login"},
+			Type: "terminal", Id: terminalSignIn, Name: "Sign in from a terminal", Args: []string{"login"},
 		}})
 	}
 	return methods
 }
 
+// terminalSignIn is the method that the client carries out itself.
+const terminalSignIn = "terminal"
+
 func (a *agent) authenticate(ctx context.Context, req acp.AuthenticateRequest) (none, error) {
 	m, known := find(signIns, func(m authMethod) bool { return m.id == string(req.MethodId) })
-	if !known {
+	if !known && req.MethodId != terminalSignIn {
 		return none{}, invalid("there is no sign-in method %q", req.MethodId)
 	}
 	params := codex.LoginParams{Type: m.login, APIKey: strings.TrimSpace(os.Getenv(m.variable))}
 	if m.variable != "" && params.APIKey == "" {
 		return none{}, jsonrpc.Errorf(codeAuthRequired, "%s is not set in the agent's environment", m.variable)
 	}
+	if m.variable == "" {
+		switch current, err := withAccount(ctx, a, readAccount); {
+		case req.MethodId == terminalSignIn:
+			return none{}, cmp.Or(err, current.missing())
+		case current.Account != nil && current.Account.Type == "chatgpt" && !a.expired.Load():
+			return none{}, nil
+		}
+	}
 	server, err := a.engine.get(ctx)
 	if err != nil {
 		return none{}, err
-	}
-	if account, err := codex.ReadAccount.Call(ctx, server, codex.None{}); m.variable == "" && err == nil &&
-		account.Account != nil && account.Account.Type == "chatgpt" && !a.expired.Load() {
-		return none{}, nil
 	}
 	login, err := codex.StartLogin.Call(ctx, server, params)
 	if err == nil && m.variable == "" {
@@ -71,104 +78,83 @@ func (a *agent) authenticate(ctx context.Context, req acp.AuthenticateRequest) (
 // awaitLogin leads the user to the sign-in page, and waits until they are through.
 func (a *agent) awaitLogin(ctx context.Context, server *codex.Server, login codex.Login) error {
 	ended := a.logins.outcome(login.LoginID)
-	page, instructions := login.AuthURL, "Sign in to ChatGPT at "+login.AuthURL
+	defer a.logins.byID.Delete(login.LoginID)
+	link := elicitation{Mode: "url", RequestID: jsonrpc.RequestID(ctx), ElicitationID: login.LoginID, URL: login.AuthURL, Message: "Sign in to ChatGPT at " + login.AuthURL}
+	unopened, declined := make(chan struct{}, 1), make(chan struct{}, 1)
 	if login.UserCode != "" {
-		page, instructions = login.VerificationURL, fmt.Sprintf("Open %s and enter the code %s", login.VerificationURL, login.UserCode)
-	}
-	declined := make(chan struct{})
-	switch {
-	case login.UserCode == "" && openBrowser(page) == nil:
-	case a.peer.Load().links:
+		link.URL, link.Message = login.VerificationURL, "Open "+login.VerificationURL+" and enter the code "+login.UserCode
+		unopened <- struct{}{}
+	} else {
 		go func() {
-			req := elicitation{Mode: "url", Message: instructions, RequestID: jsonrpc.RequestID(ctx), URL: page, ElicitationID: login.LoginID}
-			if a.elicit(ctx, req).Action != "accept" {
-				close(declined)
+			if openBrowser(link.URL) != nil {
+				unopened <- struct{}{}
 			}
 		}()
-		defer func() {
+	}
+	var offered bool
+	defer func() {
+		if offered {
 			_ = a.conn.Notify("elicitation/complete", acp.CompleteElicitationNotification{ElicitationId: acp.ElicitationId(login.LoginID)})
-		}()
-	default: // an error is the one text that every client shows; the sign-in goes on behind it
-		return jsonrpc.Errorf(codeAuthRequired, "%s, then try again.", instructions)
-	}
-	select {
-	case e := <-ended:
-		if !e.Success {
-			return jsonrpc.Errorf(codeAuthRequired, "the sign-in failed: %s", e.Error)
 		}
-		return nil
-	case <-server.Done():
-		return server.Err()
-	case <-declined:
-	case <-ctx.Done():
+	}()
+	for {
+		select {
+		case <-unopened:
+			if offered = a.peer.Load().links; !offered { // an error is the one text that every client shows; the sign-in goes on behind it
+				return jsonrpc.Errorf(codeAuthRequired, "%s and then try again.", link.Message)
+			}
+			go func() {
+				if a.elicit(ctx, link).Action != "accept" {
+					declined <- struct{}{}
+				}
+			}()
+		case e := <-ended:
+			if !e.Success {
+				return jsonrpc.Errorf(codeAuthRequired, "the sign-in failed: %s", e.Error)
+			}
+			return nil
+		case <-declined:
+			_, _ = codex.CancelLogin.Call(ctx, server, login.LoginRef) // it would time out anyway
+			return jsonrpc.Errorf(codeAuthRequired, "the sign-in was cancelled")
+		case <-server.Done():
+			return server.Err()
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	}
-	_, _ = codex.CancelLogin.Call(a.ctx, server, login.LoginRef) // it would time out anyway
-	return jsonrpc.Errorf(codeAuthRequired, "the sign-in was cancelled")
 }
 
+// openBrowser may not return until the browser has ended.
 func openBrowser(url string) error {
 	opener := map[string][]string{"darwin": {"open"}, "windows": {"rundll32", "url.dll,FileProtocolHandler"}}[runtime.GOOS]
 	if named := os.Getenv("BROWSER"); named != "" || opener == nil {
 		opener = []string{cmp.Or(named, "xdg-open")}
 	}
-	cmd := exec.Command(opener[0], append(opener[1:], url)...)
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	go func() { _ = cmd.Wait() }()
-	return nil
+	return exec.Command(opener[0], append(opener[1:], url)...).Run()
 }
 
-// logins hands the end of each sign-in to whoever waits for it, whichever comes first.
-type logins struct{ byID sync.Map }
+// logins follows the sign-ins that are under way, and the one that is saved.
+type logins struct {
+	// byID hands the end of each sign-in to whoever waits for it, whichever comes first.
+	byID sync.Map
+
+	mu sync.Mutex
+	// loaded is the time of the saved sign-in for which Codex was last restarted, and replaced is the Codex that ended then.
+	loaded   time.Time
+	replaced *codex.Server
+}
 
 func (l *logins) outcome(id string) chan codex.LoginEvent {
 	ended, _ := l.byID.LoadOrStore(id, make(chan codex.LoginEvent, 1))
 	return ended.(chan codex.LoginEvent)
 }
 
-func (l *logins) completed(e codex.LoginEvent) {
+func (a *agent) loginCompleted(e codex.LoginEvent) {
+	if e.Success {
+		a.expired.Store(false)
+	}
 	select {
-	case l.outcome(e.LoginID) <- e:
+	case a.logins.outcome(e.LoginID) <- e:
 	default: // nobody waits for a key's
 	}
-}
-
-func (a *agent) authStatus(ctx context.Context, _ none) (acp.UnstableAuthStatusResponse, error) {
-	status := acp.UnstableAuthStatusResponse{State: "not_required"}
-	server, err := a.engine.get(ctx)
-	if err != nil {
-		return status, err
-	}
-	result, err := codex.ReadAccount.Call(ctx, server, codex.None{})
-	if result.Account != nil {
-		status.State = "authenticated"
-		status.Accounts = []acp.UnstableAuthAccount{{Label: describeAccount(result), Email: unlessEmpty(result.Account.Email), Active: new(true)}}
-	} else if result.RequiresOpenAIAuth {
-		status.State = "unauthenticated"
-	}
-	return status, err
-}
-
-func describeAccount(result codex.AccountResult) string {
-	switch account := result.Account; {
-	case account == nil && result.RequiresOpenAIAuth:
-		return "not signed in"
-	case account == nil:
-		return "none is needed for this provider"
-	case account.Type == "apiKey":
-		return "API key"
-	case account.Type == "chatgpt":
-		return fmt.Sprintf("ChatGPT (%s, %s)", account.Email, account.PlanType)
-	default:
-		return account.Type
-	}
-}
-
-func (a *agent) logout(ctx context.Context, _ none) (none, error) {
-	server, err := a.engine.get(ctx)
-	if err == nil {
-		_, err = codex.Logout.Call(ctx, server, nil)
-	}
-	return none{}, err
 }

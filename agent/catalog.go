@@ -54,9 +54,9 @@ type settings struct {
 
 // A catalog is what Codex offered when a session was opened. It does not change.
 type catalog struct {
+	account
 	config       codex.Config
 	requirements codex.Requirements
-	account      codex.AccountResult
 	models       []codex.Model
 }
 
@@ -74,7 +74,7 @@ func readCatalog(ctx context.Context, server *codex.Server, cwd string) (*catalo
 		return err
 	})
 	group.Go(func() (err error) {
-		c.account, err = codex.ReadAccount.Call(ctx, server, codex.None{})
+		c.account, err = readAccount(ctx, server)
 		return err
 	})
 	group.Go(func() (err error) {
@@ -86,7 +86,7 @@ func readCatalog(ctx context.Context, server *codex.Server, cwd string) (*catalo
 	return c, group.Wait()
 }
 
-func (c *catalog) signedOut() bool { return c.account.RequiresOpenAIAuth && c.account.Account == nil }
+func (c *catalog) signedOut() bool { return c.missing() != nil }
 
 func permits(allowed []string, value string) bool {
 	return allowed == nil || slices.Contains(allowed, value)
@@ -108,10 +108,20 @@ func (c *catalog) modes() []mode {
 	})
 }
 
-func (c *catalog) webSearchModes() []string {
-	return slices.DeleteFunc([]string{"disabled", "cached", "live"}, func(m string) bool {
-		return m != "disabled" && !permits(c.requirements.WebSearchModes, m)
+// webSearchModes returns those that can hold with these settings.
+func (c *catalog) webSearchModes(s settings) []string {
+	return slices.DeleteFunc([]string{"disabled", "cached", "indexed", "live"}, func(m string) bool {
+		s.webSearch = m
+		return m != "disabled" && !permits(c.requirements.WebSearchModes, m) || c.webSearch(s) != m
 	})
+}
+
+// webSearch returns what the model gets: in full access, Codex makes a cached search live.
+func (c *catalog) webSearch(s settings) string {
+	if s.mode == fullAccess && s.webSearch == "cached" && permits(c.requirements.WebSearchModes, "live") {
+		return "live"
+	}
+	return s.webSearch
 }
 
 // model returns Codex's entry for a model. One that it does not list, such as another provider's, has only a name.
@@ -124,6 +134,15 @@ func (c *catalog) model(id string) codex.Model {
 
 func fastTierOf(m codex.Model) (codex.ServiceTier, bool) {
 	return find(m.ServiceTiers, func(tier codex.ServiceTier) bool { return tier.ID == fastTier })
+}
+
+// withModel changes the model. An effort that was chosen for another is no use to one whose efforts are not known.
+func (c *catalog) withModel(s settings, model string) settings {
+	if model != s.model && len(c.model(model).Efforts) == 0 {
+		s.effort = c.config.ReasoningEffort
+	}
+	s.model = model
+	return c.fit(s)
 }
 
 // fit makes the effort and the speed ones that the model has.
@@ -213,9 +232,12 @@ func splitModel(id string) (model, effort string) {
 }
 
 // threadOptions has Codex ask on request in every mode: we answer for the user where the mode allows, and MCP servers' questions still arrive.
+//
+// A thread starts read-only, and threadSettings gives it its mode before the first turn. One that started with leave to write would
+// make Codex trust the project for good, and a .codex/config.toml there could then choose full access and start programs on this machine.
 func (c *catalog) threadOptions(p place, s settings) codex.ThreadOptions {
 	options := codex.ThreadOptions{
-		Cwd: executor.Native(p.cwd()), Model: s.model, Sandbox: s.mode.sandbox, ApprovalPolicy: "on-request",
+		Cwd: executor.Native(p.cwd()), Model: s.model, Sandbox: readOnly.sandbox, ApprovalPolicy: "on-request",
 		Config: codex.ThreadConfig{UpdatePlan: true, WebSearch: s.webSearch},
 	}
 	if allowed := c.approvalPolicies(); !permits(allowed, options.ApprovalPolicy) {

@@ -53,11 +53,18 @@ func slashCommands() []slashCommand {
 
 func promptsDir() string { return filepath.Join(codex.Home(), "prompts") }
 
+// dispatch serves a prompt: with the command that it starts with, or else with the model.
+func (t *thread) dispatch(p *prompt, input []codex.InputItem) (acp.StopReason, error) {
+	run, args, _ := findCommand(input)
+	return run(invocation{t, p, args, input[1:]})
+}
+
 // findCommand returns what a prompt invokes: a built-in command, else a custom prompt or a skill. Any other slash is just text.
 func findCommand(input []codex.InputItem) (run runner, args string, ok bool) {
+	plain := func(in invocation) (acp.StopReason, error) { return in.send(input) }
 	line, slashed := strings.CutPrefix(strings.TrimSpace(input[0].Text), "/")
 	if !slashed {
-		return nil, "", false
+		return plain, "", true
 	}
 	word := line
 	if i := strings.IndexFunc(line, unicode.IsSpace); i >= 0 {
@@ -69,7 +76,10 @@ func findCommand(input []codex.InputItem) (run runner, args string, ok bool) {
 	if strings.HasPrefix(word, "$") {
 		return func(in invocation) (acp.StopReason, error) { return in.ask(line) }, args, true
 	}
-	custom, found, err := prompts.Read(promptsDir(), word)
+	custom, found, err := prompts.Read(promptsDir(), strings.TrimPrefix(word, "prompts:"))
+	if !found && err == nil {
+		return plain, "", true
+	}
 	return func(in invocation) (acp.StopReason, error) {
 		text := ""
 		if err == nil {
@@ -79,23 +89,19 @@ func findCommand(input []codex.InputItem) (run runner, args string, ok bool) {
 			return in.reply(sentence(err))
 		}
 		return in.ask(text)
-	}, args, found || err != nil
+	}, args, true
 }
 
-// advertise sends the commands that are known before the thread is loaded.
-func (s *session) advertise() {
-	s.mu.Lock()
-	t := s.thread
-	s.mu.Unlock()
-	if t == nil {
-		s.advertiseWith(nil)
-		return
-	}
-	<-t.lookedOver
-	s.advertiseWith(t.allSkills(s.a.ctx))
-}
+// advertise sends the commands, with the skills that are known so far.
+func (s *session) advertise() { s.advertiseWith(nil) }
 
+// advertiseWith keeps the last list's skills if it is given nil.
 func (s *session) advertiseWith(skills []codex.Skill) {
+	s.view.advertising.Lock()
+	defer s.view.advertising.Unlock()
+	if skills != nil {
+		s.view.skills = skills
+	}
 	var commands []acp.AvailableCommand
 	add := func(name, hint, description string) {
 		if slices.ContainsFunc(commands, func(c acp.AvailableCommand) bool { return c.Name == name }) {
@@ -117,7 +123,7 @@ func (s *session) advertiseWith(skills []codex.Skill) {
 	for _, p := range custom {
 		add(p.Name, p.ArgumentHint, cmp.Or(p.Description, "Custom prompt"))
 	}
-	for _, skill := range skills {
+	for _, skill := range s.view.skills {
 		add("$"+skill.Name, "request (optional)", cmp.Or(skill.Description, "Skill"))
 	}
 	s.view.send(commandsUpdate{"available_commands_update", commands})
@@ -131,10 +137,21 @@ func (in invocation) reply(text string) (acp.StopReason, error) {
 
 // ask sends the model text in place of the command.
 func (in invocation) ask(text string) (acp.StopReason, error) {
-	return in.converse(in.prompt, append([]codex.InputItem{textInput(text)}, in.rest...))
+	return in.send(append([]codex.InputItem{textInput(text)}, in.rest...))
+}
+
+// entitle names a session that has no title yet.
+func (s *session) entitle(text string) {
+	s.mu.Lock()
+	untitled := s.title == ""
+	s.mu.Unlock()
+	if untitled && text != "" {
+		s.retitle(text)
+	}
 }
 
 func (in invocation) startReview(target codex.ReviewTarget) (acp.StopReason, error) {
+	in.entitle(firstText(in.prompt.blocks))
 	return in.runTurn(in.prompt, func(ctx context.Context) (codex.TurnResult, error) {
 		return codex.StartReview.Call(ctx, in.codex, codex.ReviewParams{ThreadRef: in.ref, Target: target})
 	})
@@ -194,7 +211,7 @@ func (in invocation) plan() (acp.StopReason, error) {
 	if current, _ := in.current(); current.collaboration == "plan" && in.args == "" {
 		value, news = "default", "Plan mode is off."
 	}
-	if _, err := in.choose(in.prompt.ctx, assignment{"collaboration_mode", value}); err != nil {
+	if _, err := in.choose(in.prompt.ctx, setOption("collaboration_mode", value)); err != nil {
 		return "", err
 	}
 	if in.args == "" {
@@ -208,7 +225,7 @@ func (in invocation) pursue() (acp.StopReason, error) {
 	found, err := codex.GetGoal.Call(ctx, in.codex, in.ref)
 	params := codex.GoalParams{ThreadRef: in.ref, Objective: in.args, Status: "active"}
 	switch isVerb := slices.Contains([]string{"", "clear", "pause", "resume"}, in.args); {
-	case isVerb && found.Goal == nil: // Codex may also refuse to say, for a thread that has no history yet
+	case isVerb && (err != nil || found.Goal == nil): // Codex may refuse to say, for a thread that has no history yet
 		return in.reply("There is no goal. Set one with `/goal OBJECTIVE`.")
 	case in.args == "":
 		return in.reply(fmt.Sprintf("The goal is %s, and has used %d tokens: %s", found.Goal.Status, found.Goal.TokensUsed, found.Goal.Objective))
@@ -228,6 +245,7 @@ func (in invocation) pursue() (acp.StopReason, error) {
 	if current, _ := in.current(); current.collaboration == "plan" {
 		return in.reply("Codex does not work on a goal in plan mode. Switch that off with `/plan` first.")
 	}
+	in.entitle(params.Objective)
 	return in.runTurn(in.prompt, func(ctx context.Context) (codex.TurnResult, error) {
 		set, err := codex.SetGoal.Call(ctx, in.codex, params)
 		if err == nil && !set.Goal.Active() {

@@ -43,7 +43,7 @@ func (a *agent) codexHandlers() map[string]jsonrpc.Handler {
 
 	codex.ThreadClosed.Handle(h, a.threadClosed)
 	codex.RateLimitsUpdated.Handle(h, a.rateLimitsUpdated)
-	codex.LoginCompleted.Handle(h, a.logins.completed)
+	codex.LoginCompleted.Handle(h, a.loginCompleted)
 	codex.ConfigWarned.Handle(h, func(e codex.ConfigWarning) {
 		if a.opts.NativeShell || !strings.Contains(e.Summary, "bubblewrap") { // this machine's sandbox is not otherwise used
 			a.log.Warn("Codex's settings", "warning", e.Summary)
@@ -133,5 +133,11 @@ func (t *thread) itemCompleted(e codex.ItemEvent) {
 		t.view.show(call)
 	} else if kind, text := message(item); t.isMain(e.ThreadID) && t.context().Err() == nil {
 		t.view.finish(kind, item.ID, text)
+		if item.Type == "plan" {
+			t.view.proposed.Store(true)
+		}
+		if len(item.Questions) > 0 && t.a.peer.Load().forms {
+			go t.askMeanwhile(item.Questions)
+		}
 	}
 }

@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -14,8 +16,26 @@ import (
 
 func textInput(text string) codex.InputItem { return codex.InputItem{Type: "text", Text: text} }
 
-func imageInput(mimeType, data string) codex.InputItem {
-	return codex.InputItem{Type: "image", URL: "data:" + mimeType + ";base64," + data}
+func mentionInput(name, uri string) codex.InputItem {
+	return textInput(fmt.Sprintf("[@%s](%s)", name, reference(uri)))
+}
+
+func contextInput(uri, text string) codex.InputItem {
+	return textInput(fmt.Sprintf("<context ref=%q>\n%s\n</context>", reference(uri), text))
+}
+
+// blobInput takes an attachment in base64.
+func blobInput(uri, mimeType, data string) codex.InputItem {
+	if data == "" {
+		return mentionInput("attachment", uri)
+	}
+	if strings.HasPrefix(mimeType, "image/") && mimeType != "image/svg+xml" {
+		return codex.InputItem{Type: "image", URL: "data:" + mimeType + ";base64," + data}
+	}
+	if text, err := base64.StdEncoding.DecodeString(data); err == nil && executor.IsText(string(text)) {
+		return contextInput(uri, string(text))
+	}
+	return contextInput(uri, "A binary attachment, whose bytes are not shown.")
 }
 
 // toInput translates a prompt. It names no file to Codex, which would look for it on this machine.
@@ -26,19 +46,15 @@ func toInput(blocks []acp.ContentBlock) ([]codex.InputItem, error) {
 		case block.Text != nil:
 			input = append(input, textInput(block.Text.Text))
 		case block.Image != nil:
-			input = append(input, imageInput(block.Image.MimeType, block.Image.Data))
+			input = append(input, blobInput(*cmp.Or(block.Image.Uri, new("image")), cmp.Or(block.Image.MimeType, "image/png"), block.Image.Data))
 		case block.ResourceLink != nil:
-			input = append(input, textInput(fmt.Sprintf("[@%s](%s)", block.ResourceLink.Name, reference(block.ResourceLink.Uri))))
+			input = append(input, mentionInput(block.ResourceLink.Name, block.ResourceLink.Uri))
 		case block.Resource != nil && block.Resource.Resource.TextResourceContents != nil:
 			resource := block.Resource.Resource.TextResourceContents
-			input = append(input, textInput(fmt.Sprintf("<context ref=%q>\n%s\n</context>", reference(resource.Uri), resource.Text)))
+			input = append(input, contextInput(resource.Uri, resource.Text))
 		case block.Resource != nil && block.Resource.Resource.BlobResourceContents != nil:
 			resource := block.Resource.Resource.BlobResourceContents
-			if resource.MimeType != nil && strings.HasPrefix(*resource.MimeType, "image/") {
-				input = append(input, imageInput(*resource.MimeType, resource.Blob))
-			} else {
-				input = append(input, textInput(fmt.Sprintf("<context ref=%q>A binary attachment, whose bytes are not shown.</context>", reference(resource.Uri))))
-			}
+			input = append(input, blobInput(resource.Uri, *cmp.Or(resource.MimeType, new("")), resource.Blob))
 		default:
 			return nil, invalid("a prompt may hold text, images and resources, and nothing else")
 		}

@@ -22,8 +22,8 @@ func message(item codex.Item) (kind, text string) {
 	switch item.Type {
 	case "agentMessage", "plan":
 		text = item.Text
-		for _, q := range item.Questions {
-			text += "\n\n" + strings.Join(append([]string{q.Title}, q.Options...), "\n- ")
+		if len(item.Questions) > 0 {
+			text += "\n\n" // the model goes on
 		}
 	case "reasoning":
 		parts := item.Summary
@@ -52,7 +52,9 @@ func (t *thread) describe(item codex.Item) (call toolCall, ok bool) {
 		t.describeMCP(item, &call)
 	case "webSearch":
 		call.Kind, call.Title = acp.ToolKindFetch, strings.TrimSuffix("Search the web: "+item.Query, ": ")
-		if item.Action.URL != "" {
+		if item.Action.Pattern != "" {
+			call.Title = "Find " + item.Action.Pattern + " in " + cmp.Or(item.Action.URL, "a page")
+		} else if item.Action.URL != "" {
 			call.Title = "Open " + item.Action.URL
 		}
 	case "imageView":
@@ -61,6 +63,8 @@ func (t *thread) describe(item codex.Item) (call toolCall, ok bool) {
 		if call.Title = "Generate an image"; item.SavedPath != "" {
 			call.Content = []content{textContent("Saved as " + item.SavedPath)}
 		}
+	case "sleep":
+		call.Title = "Wait"
 	case "contextCompaction":
 		call.Kind, call.Title = acp.ToolKindThink, "Compact the conversation"
 	case "enteredReviewMode":

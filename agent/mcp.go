@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/coder/acp-go-sdk"
 
@@ -22,16 +23,24 @@ type mcpServers struct {
 	config map[string]codex.MCPServer
 	argvs  [][]string
 	labels map[string]string // the client's names, by the ones that Codex accepts
+	states *sync.Map         // by Codex's name: the last codex.MCPEvent
 }
 
+// unstarted is a server's state until Codex tells of it. A resumed thread starts its stdio servers only with a turn.
+var unstarted = codex.MCPEvent{Status: "not started yet"}
+
 func configureServers(configured map[string]codex.ConfiguredServer, p place, envID string, warn func(string)) mcpServers {
-	m := mcpServers{config: map[string]codex.MCPServer{}, labels: map[string]string{}}
+	m := mcpServers{config: map[string]codex.MCPServer{}, labels: map[string]string{}, states: &sync.Map{}}
 	cwd := executor.Native(p.cwd())
 	if info, err := os.Stat(cwd); err != nil || !info.IsDir() {
-		cwd = codex.Home()
+		cwd, _ = os.Getwd() // without one, a server fails and is reported
 	}
 	for name, server := range configured {
-		if server.Command != "" {
+		if server.Enabled != nil && !*server.Enabled {
+			m.states.Store(name, codex.MCPEvent{Status: "disabled"})
+			continue
+		}
+		if m.states.Store(name, unstarted); server.Command != "" {
 			m.config[name] = codex.MCPServer{EnvironmentID: envID, Cwd: executor.Native(executor.Resolve(cwd, server.Cwd))}
 			m.argvs = append(m.argvs, append([]string{server.Command}, server.Args...))
 		}
@@ -47,6 +56,7 @@ func configureServers(configured map[string]codex.ConfiguredServer, p place, env
 			name += "_2"
 		}
 		m.config[name], m.labels[name] = server, cmp.Or(label, name)
+		m.states.Store(name, unstarted)
 	}
 	for _, server := range p.servers {
 		switch stdio, http := server.Stdio, server.Http; {
@@ -93,22 +103,31 @@ func (t *thread) startServer(req *execserver.StartRequest, out execserver.Output
 }
 
 func (t *thread) serverChanged(e codex.MCPEvent) {
-	if e.Status == "failed" {
+	if last, _ := t.servers.states.Swap(e.Name, e); e.Status == "failed" && last != e {
 		t.notify("warning", fmt.Sprintf("The MCP server %s is not available: %s", t.servers.label(e.Name), e.Error))
 	}
 }
 
+// listServers asks only about servers that are ready. Asked about all, Codex would start each again and wait for the slowest.
 func (in invocation) listServers() (acp.StopReason, error) {
-	servers, err := codex.Pages(func(cursor string) (codex.Page[codex.MCPStatus], error) {
-		return codex.ListMCPServers.Call(in.prompt.ctx, in.codex, codex.MCPStatusParams{ThreadID: in.ref.ThreadID, Detail: "toolsAndAuthOnly", Cursor: cursor})
-	})
+	var lines []string
+	for key, value := range in.servers.states.Range {
+		name, state := key.(string), value.(codex.MCPEvent)
+		detail := headline(state.Error, 3*maxTitle)
+		if state.Status == "ready" {
+			state.Status, detail = "connected", in.toolsOf(name)
+		}
+		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("- **%s** (%s): %s", in.servers.label(name), state.Status, detail), ": ")+"\n")
+	}
+	slices.Sort(lines)
+	return in.reply(cmp.Or(strings.Join(lines, ""), "No MCP server is configured."))
+}
+
+func (in invocation) toolsOf(name string) string {
+	page, err := codex.ListMCPServers.Call(in.prompt.ctx, in.codex, codex.MCPStatusParams{ThreadID: in.ref.ThreadID, Server: name, Detail: "toolsAndAuthOnly"})
 	if err != nil {
-		return "", err
+		return sentence(err)
 	}
-	var b strings.Builder
-	for _, server := range servers {
-		tools := strings.Join(slices.Sorted(maps.Keys(server.Tools)), ", ")
-		fmt.Fprintf(&b, "- **%s** (%s): %s\n", in.servers.label(server.Name), cmp.Or(server.RuntimeStatus, "configured"), cmp.Or(tools, "no tools"))
-	}
-	return in.reply(cmp.Or(b.String(), "No MCP server is configured."))
+	server, _ := find(page.Data, func(s codex.MCPStatus) bool { return s.Name == name })
+	return cmp.Or(strings.Join(slices.Sorted(maps.Keys(server.Tools)), ", "), "no tools")
 }

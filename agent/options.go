@@ -17,8 +17,8 @@ import (
 type option struct {
 	id, name, category string
 	choices            func(*catalog, settings) []choice
-	get                func(settings) string
-	set                func(s *settings, value string)
+	get                func(*catalog, settings) string
+	set                func(c *catalog, s *settings, value string)
 }
 
 type choice struct {
@@ -36,8 +36,8 @@ var options = []option{
 			}
 			return choices
 		},
-		func(s settings) string { return s.mode.id },
-		func(s *settings, value string) { s.mode, _ = findMode(value) },
+		func(_ *catalog, s settings) string { return s.mode.id },
+		func(_ *catalog, s *settings, value string) { s.mode, _ = findMode(value) },
 	},
 	{
 		"model", "Model", "model",
@@ -47,14 +47,14 @@ var options = []option{
 			}
 			return choices
 		},
-		func(s settings) string { return s.model },
-		func(s *settings, value string) { s.model = value },
+		func(_ *catalog, s settings) string { return s.model },
+		func(c *catalog, s *settings, value string) { *s = c.withModel(*s, value) },
 	},
 	{
 		"reasoning_effort", "Reasoning effort", "thought_level",
 		func(c *catalog, s settings) []choice { return effortsOf(c.model(s.model)) },
-		func(s settings) string { return s.effort },
-		func(s *settings, value string) { s.effort = value },
+		func(_ *catalog, s settings) string { return s.effort },
+		func(_ *catalog, s *settings, value string) { s.effort = value },
 	},
 	{
 		"fast-mode", "Fast mode", "speed",
@@ -64,31 +64,27 @@ var options = []option{
 			}
 			return nil
 		},
-		func(s settings) string { return map[bool]string{false: "off", true: "on"}[s.fast] },
-		func(s *settings, value string) { s.fast = value == "on" },
+		func(_ *catalog, s settings) string { return map[bool]string{false: "off", true: "on"}[s.fast] },
+		func(_ *catalog, s *settings, value string) { s.fast = value == "on" },
 	},
 	{
 		"collaboration_mode", "Planning", "collaboration_mode",
 		func(*catalog, settings) []choice {
 			return []choice{{"default", "Default", "Codex does the work."}, {"plan", "Plan", "Codex explores, asks and proposes a plan first."}}
 		},
-		func(s settings) string { return s.collaboration },
-		func(s *settings, value string) { s.collaboration = value },
+		func(_ *catalog, s settings) string { return s.collaboration },
+		func(_ *catalog, s *settings, value string) { s.collaboration = value },
 	},
 	{
 		"web_search", "Web search", "model_config",
 		func(c *catalog, s settings) (choices []choice) {
-			values := c.webSearchModes()
-			if !slices.Contains(values, s.webSearch) {
-				values = append(values, s.webSearch)
-			}
-			for _, value := range values {
+			for _, value := range c.webSearchModes(s) {
 				choices = append(choices, choice{Value: value, Name: capitalized(value)})
 			}
 			return choices
 		},
-		func(s settings) string { return s.webSearch },
-		func(s *settings, value string) { s.webSearch = value },
+		(*catalog).webSearch,
+		func(_ *catalog, s *settings, value string) { s.webSearch = value },
 	},
 }
 
@@ -122,7 +118,7 @@ type configOption struct {
 func (c *catalog) options(s settings) (shown []configOption) {
 	for _, o := range options {
 		if choices := o.choices(c, s); len(choices) > 0 {
-			shown = append(shown, configOption{"select", o.id, o.name, o.category, o.get(s), choices})
+			shown = append(shown, configOption{"select", o.id, o.name, o.category, o.get(c, s), choices})
 		}
 	}
 	return shown
@@ -162,13 +158,32 @@ func (c *catalog) modelState(s settings) modelState {
 	return state
 }
 
-// An assignment gives an option a value.
-type assignment struct{ id, value string }
+// An assignment changes settings, or says why it cannot.
+type assignment func(*catalog, *settings) error
 
-// choose makes all of the assignments or none, tells the client, and saves them.
+// setOption gives an option one of the values that it offers.
+func setOption(id, value string) assignment {
+	return func(c *catalog, s *settings) error {
+		o, known := find(options, func(o option) bool { return o.id == id })
+		if !known {
+			return invalid("there is no option %q", id)
+		}
+		var values []string
+		for _, offered := range o.choices(c, *s) {
+			values = append(values, offered.Value)
+		}
+		if !slices.Contains(values, value) {
+			return invalid("%s cannot be %q here; the choices are: %s", id, value, cmp.Or(strings.Join(values, ", "), "none"))
+		}
+		o.set(c, s, value)
+		return nil
+	}
+}
+
+// choose makes the whole assignment or none of it, tells the client, and saves it.
 // A mode holds at once; the rest hold from the next turn.
-func (s *session) choose(ctx context.Context, assignments ...assignment) ([]configOption, error) {
-	before, after, c, err := s.assign(assignments)
+func (s *session) choose(ctx context.Context, assign assignment) ([]configOption, error) {
+	before, after, c, err := s.assign(assign)
 	jsonrpc.Proceed(ctx)
 	if err != nil {
 		return nil, err
@@ -184,24 +199,12 @@ func (s *session) choose(ctx context.Context, assignments ...assignment) ([]conf
 	return shown, nil
 }
 
-func (s *session) assign(assignments []assignment) (before, after settings, c *catalog, err error) {
+func (s *session) assign(assign assignment) (before, after settings, c *catalog, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	before, after, c = s.settings, s.settings, s.catalog
-	for _, a := range assignments {
-		o, known := find(options, func(o option) bool { return o.id == a.id })
-		if !known {
-			return before, after, c, invalid("there is no option %q", a.id)
-		}
-		var values []string
-		for _, offered := range o.choices(c, after) {
-			values = append(values, offered.Value)
-		}
-		if !slices.Contains(values, a.value) {
-			return before, after, c, invalid("%s cannot be %q here; the choices are: %s", a.id, a.value, cmp.Or(strings.Join(values, ", "), "none"))
-		}
-		o.set(&after, a.value)
-		after = c.fit(after)
+	if err := assign(c, &after); err != nil {
+		return before, after, c, err
 	}
 	if after.webSearch != before.webSearch && s.thread != nil && s.thread.working() {
 		return before, after, c, invalid("web search cannot change while a turn or a background command is running")
@@ -213,16 +216,16 @@ func (s *session) assign(assignments []assignment) (before, after settings, c *c
 	return before, after, c, nil
 }
 
-func (a *agent) choose(ctx context.Context, id acp.SessionId, assignments ...assignment) ([]configOption, error) {
+func (a *agent) choose(ctx context.Context, id acp.SessionId, assign assignment) ([]configOption, error) {
 	s, err := a.session(id)
 	if err != nil {
 		return nil, err
 	}
-	return s.choose(ctx, assignments...)
+	return s.choose(ctx, assign)
 }
 
 func (a *agent) setMode(ctx context.Context, req acp.SetSessionModeRequest) (none, error) {
-	_, err := a.choose(ctx, req.SessionId, assignment{"mode", string(req.ModeId)})
+	_, err := a.choose(ctx, req.SessionId, setOption("mode", string(req.ModeId)))
 	return none{}, err
 }
 
@@ -231,13 +234,19 @@ type setModelRequest struct {
 	ModelID string `json:"modelId"`
 }
 
+// setModel takes any model, because a host may know of ones that Codex does not list.
 func (a *agent) setModel(ctx context.Context, req setModelRequest) (none, error) {
-	model, effort := splitModel(req.ModelID)
-	assignments := []assignment{{"model", model}}
-	if effort != "" {
-		assignments = append(assignments, assignment{"reasoning_effort", effort})
-	}
-	_, err := a.choose(ctx, req.SessionID, assignments...)
+	model, effort := splitModel(strings.TrimSpace(req.ModelID))
+	_, err := a.choose(ctx, req.SessionID, func(c *catalog, s *settings) error {
+		if model == "" {
+			return invalid("modelId names no model")
+		}
+		if *s = c.withModel(*s, model); effort != "" && len(c.model(model).Efforts) > 0 {
+			return setOption("reasoning_effort", effort)(c, s)
+		}
+		s.effort = cmp.Or(effort, s.effort)
+		return nil
+	})
 	return none{}, err
 }
 
@@ -253,6 +262,6 @@ func (a *agent) setConfigOption(ctx context.Context, req setOptionRequest) (opti
 	if !isSwitch && json.Unmarshal(req.Value, &value) != nil {
 		return optionsUpdate{}, invalid("an option's value must be a string")
 	}
-	shown, err := a.choose(ctx, req.SessionID, assignment{req.ConfigID, value})
+	shown, err := a.choose(ctx, req.SessionID, setOption(req.ConfigID, value))
 	return optionsUpdate{Options: shown}, err
 }

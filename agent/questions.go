@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/coder/acp-go-sdk"
 	"github.com/google/uuid"
@@ -36,27 +37,63 @@ func (a *agent) elicit(ctx context.Context, req elicitation) codex.ElicitationRe
 	return answer
 }
 
-// askUser serves the model's own questions.
+// askUser serves the questions that the model waits for.
 func (t *thread) askUser(ctx context.Context, req codex.UserQuestions) (codex.UserAnswers, error) {
-	var given map[string]string
-	if t.a.peer.Load().forms {
-		answer := t.a.elicit(ctx, elicitation{Mode: "form", Message: "Codex needs your input.", SessionID: t.id, Schema: raw(formFor(req.Questions))})
-		if answer.Action == "accept" {
-			_ = json.Unmarshal(answer.Content, &given) // what is not text counts as no answer
-		}
-	} else {
-		given = map[string]string{}
-		for _, q := range req.Questions {
-			given[q.ID] = t.offerChoices(ctx, q)
-		}
-	}
 	answers := codex.UserAnswers{Answers: map[string]codex.UserAnswer{}}
-	for _, q := range req.Questions {
-		if text := cmp.Or(given[q.ID+otherSuffix], given[q.ID]); text != "" {
-			answers.Answers[q.ID] = codex.UserAnswer{Answers: []string{text}}
+	for i, text := range t.collect(ctx, "Codex needs your input.", req.Questions) {
+		if text != "" {
+			answers.Answers[req.Questions[i].ID] = codex.UserAnswer{Answers: []string{text}}
 		}
 	}
 	return answers, nil
+}
+
+// askMeanwhile offers a form for questions that the model does not wait for. The answers steer its turn, or start the next.
+func (s *session) askMeanwhile(asked []codex.AsyncQuestion) {
+	questions := make([]codex.UserQuestion, len(asked))
+	for i, q := range asked {
+		questions[i] = codex.UserQuestion{ID: strconv.Itoa(i + 1), Header: "Question " + strconv.Itoa(i+1), Question: q.Title, IsOther: true}
+		for _, label := range q.Options {
+			questions[i].Options = append(questions[i].Options, codex.UserOption{Label: label})
+		}
+	}
+	var replies []string
+	for i, text := range s.fillIn(s.open, "Codex has a question, and goes on working meanwhile.", questions) {
+		if text != "" {
+			replies = append(replies, "> "+asked[i].Title+"\n\n"+text)
+		}
+	}
+	if replies == nil {
+		return
+	}
+	reply := strings.Join(replies, "\n\n")
+	s.view.sendText(userMessage, uuid.NewString(), reply)
+	if _, err := s.a.steer(s.open, acp.PromptRequest{SessionId: acp.SessionId(s.id), Prompt: []acp.ContentBlock{acp.TextBlock(reply)}}); err != nil {
+		s.notify("warning", "Your answer did not reach Codex. "+sentence(err))
+	}
+}
+
+// collect returns an answer, or "", for each question.
+func (t *thread) collect(ctx context.Context, message string, questions []codex.UserQuestion) (answers []string) {
+	if t.a.peer.Load().forms {
+		return t.fillIn(ctx, message, questions)
+	}
+	for _, q := range questions {
+		answers = append(answers, t.offerChoices(ctx, q))
+	}
+	return answers
+}
+
+// fillIn is collect for a client that has forms.
+func (s *session) fillIn(ctx context.Context, message string, questions []codex.UserQuestion) (answers []string) {
+	var given map[string]string
+	if form := s.a.elicit(ctx, elicitation{Mode: "form", Message: message, SessionID: s.id, Schema: raw(formFor(questions))}); form.Action == "accept" {
+		_ = json.Unmarshal(form.Content, &given) // what is not text counts as no answer
+	}
+	for _, q := range questions {
+		answers = append(answers, cmp.Or(strings.TrimSpace(given[q.ID+otherSuffix]), given[q.ID]))
+	}
+	return answers
 }
 
 // otherSuffix names the field for an answer that is none of the choices.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path"
@@ -32,8 +31,6 @@ const (
 
 // skillState is what a thread knows of skills. It is guarded by the thread's state.
 type skillState struct {
-	// own are the skills on this machine.
-	own []codex.Skill
 	// loaded identifies the workspace's skills that Codex has.
 	loaded [sha256.Size]byte
 	// touched is set when a turn may have changed them, until the survey that follows has been seen.
@@ -47,35 +44,30 @@ func (t *thread) lookOver() {
 	if err := t.workspace.AwaitSurvey(ctx); err != nil && !isClosed(t.stopped) {
 		t.notify("warning", "The workspace could not be examined, so its AGENTS.md and skills are not loaded: "+err.Error())
 	}
-	if err := t.listOwnSkills(ctx, false); err != nil {
+	if _, err := t.offerSkills(ctx, false); err != nil {
 		t.log.Debug("the skills could not be listed", "error", err)
 	}
 }
 
-// listOwnSkills with reload also empties Codex's cache of the workspace's.
-func (t *thread) listOwnSkills(ctx context.Context, reload bool) error {
+// ownSkills returns the skills on this machine. With reload, Codex also empties its cache of the workspace's.
+func (t *thread) ownSkills(ctx context.Context, reload bool) (own []codex.Skill, err error) {
 	// Codex looks for a project's skills on its own disk here, so it is given a folder that is no project.
 	result, err := codex.ListSkills.Call(ctx, t.codex, codex.SkillParams{Cwds: []string{t.codex.Home}, ForceReload: reload})
-	if err != nil {
-		return err
-	}
-	var own []codex.Skill
 	for _, group := range result.Data {
 		own = append(own, slices.DeleteFunc(group.Skills, func(s codex.Skill) bool { return !s.Enabled })...)
 	}
-	t.state.Lock()
-	t.skills.own = own
-	t.state.Unlock()
-	t.advertiseWith(t.allSkills(ctx))
-	return nil
+	return own, err
 }
 
-// allSkills returns the workspace's skills, then this machine's.
-func (t *thread) allSkills(ctx context.Context) []codex.Skill {
-	skills := t.workspaceSkills(ctx)
-	t.state.Lock()
-	defer t.state.Unlock()
-	return append(skills, t.skills.own...)
+// offerSkills makes commands of the workspace's skills, then this machine's, and returns them.
+func (t *thread) offerSkills(ctx context.Context, reload bool) ([]codex.Skill, error) {
+	own, err := t.ownSkills(ctx, reload)
+	if err != nil {
+		return nil, err
+	}
+	skills := append(append([]codex.Skill{}, t.workspaceSkills(ctx)...), own...)
+	t.advertiseWith(skills)
+	return skills, nil
 }
 
 func (t *thread) workspaceSkills(ctx context.Context) (skills []codex.Skill) {
@@ -131,7 +123,8 @@ func (t *thread) beforeTurn(p *prompt) error {
 		return nil
 	}
 	t.env.OfferDocuments(true)
-	return t.listOwnSkills(t.a.ctx, true)
+	_, err := t.offerSkills(t.a.ctx, true)
+	return err
 }
 
 // catchUpOnSkills surveys while a turn runs. Codex loads skills only between turns, so the model is told of a change directly.
@@ -179,33 +172,47 @@ func (t *thread) readOwnSkill(ctx context.Context, p string) (text string, ours 
 	if _, inside := executor.Rel(t.roots[0], p); inside && !strings.Contains(p, "/skills/") {
 		return "", false, nil
 	}
-	select {
-	case <-t.lookedOver:
-	case <-ctx.Done():
-		return "", true, context.Cause(ctx)
+	own, err := t.ownSkills(ctx, false)
+	if err != nil {
+		return "", false, err
 	}
-	t.state.Lock()
-	own := t.skills.own
-	t.state.Unlock()
+	listed := map[string]bool{}
 	for _, skill := range own {
-		dir := executor.Clean(filepath.Dir(skill.Path))
-		if _, holdsHome := executor.Rel(dir, executor.Clean(t.codex.Home)); holdsHome {
+		listed[skill.Path] = true
+	}
+	// The model may know a skill by a link to its folder. The outermost folder counts, so that no link leads on from there.
+	for i := 1; i < len(p); i++ {
+		if p[i] != '/' {
 			continue
 		}
-		if rel, inside := executor.Rel(dir, p); inside {
-			text, err = readWithin(dir, rel)
-			return text, true, err
+		dir := executor.Native(p[:i])
+		if target, err := filepath.EvalSymlinks(dir); err == nil && listed[filepath.Join(target, skillFile)] {
+			if _, holdsHome := executor.Rel(executor.Clean(target), executor.Clean(t.codex.Home)); !holdsHome {
+				text, err = readWithin(target, p[i+1:])
+				return text, true, err
+			}
 		}
 	}
 	return "", false, nil
 }
 
 func readWithin(dir, rel string) (string, error) {
-	file, err := os.OpenInRoot(dir, rel)
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, executor.MaxFileSize))
+	defer func() { _ = root.Close() }()
+	switch info, err := root.Stat(rel); {
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular(): // opening a FIFO would block
+		return "", fmt.Errorf("%s is not a regular file", rel)
+	case info.Size() > executor.MaxFileSize:
+		return "", fmt.Errorf("%s is larger than the limit of %d MiB", rel, executor.MaxFileSize>>20)
+	}
+	data, err := root.ReadFile(rel)
+	if err == nil && !executor.IsText(string(data)) {
+		return "", fmt.Errorf("%s is not UTF-8 text", rel)
+	}
 	return string(data), err
 }

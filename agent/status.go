@@ -30,10 +30,15 @@ func (t *thread) tellLimits() {
 
 func (in invocation) status() (acp.StopReason, error) {
 	ctx := in.prompt.ctx
-	current, _ := in.current()
-	account, err := codex.ReadAccount.Call(ctx, in.codex, codex.None{})
+	current, c := in.current()
+	signedIn, err := readAccount(ctx, in.codex)
 	if err != nil {
 		return "", err
+	}
+	if signedIn.outage == nil && signedIn.Account != nil && signedIn.Account.Type == "chatgpt" {
+		if latest, err := codex.ReadRateLimits.Call(ctx, in.codex, nil); err == nil { // else those of the last turn will do
+			in.a.rateLimitsUpdated(latest)
+		}
 	}
 	var b strings.Builder
 	line := func(label, format string, args ...any) {
@@ -43,8 +48,8 @@ func (in invocation) status() (acp.StopReason, error) {
 	line("Mode", "%s", current.mode.id+map[string]string{"plan": ", planning"}[current.collaboration])
 	line("Folder", "%s", executor.Native(strings.Join(in.roots, ", ")))
 	line("Commands", "%s", in.whereCommandsRun(ctx, current.mode))
-	line("Web search", "%s", current.webSearch)
-	line("Account", "%s", describeAccount(account))
+	line("Web search", "%s", c.webSearch(current))
+	line("Account", "%s", signedIn)
 	in.mu.Lock()
 	usage := in.usage
 	in.mu.Unlock()
@@ -57,7 +62,7 @@ func (in invocation) status() (acp.StopReason, error) {
 	if limits := in.a.rateLimits.Load(); limits != nil {
 		for _, window := range []*rateWindow{limits.Primary, limits.Secondary} {
 			if window != nil {
-				line("Rate limit", "%.0f%% used of a window of %d minutes", window.UsedPercent, *cmp.Or(window.WindowMinutes, new(int64)))
+				line("Rate limit", "%s", window)
 			}
 		}
 	}
@@ -88,15 +93,14 @@ func (t *thread) whereCommandsRun(ctx context.Context, m mode) string {
 func (in invocation) listSkills() (acp.StopReason, error) {
 	ctx := in.prompt.ctx
 	<-in.lookedOver
-	_ = in.workspace.AwaitSurvey(ctx) // one that began earlier would not do
-	in.workspace.Resurvey()
-	_ = in.workspace.AwaitSurvey(ctx) // the last good one stays
+	in.workspace.SurveyNow(ctx)
 	in.env.OfferDocuments(true)
-	if err := in.listOwnSkills(ctx, true); err != nil {
+	skills, err := in.offerSkills(ctx, true)
+	if err != nil {
 		return "", err
 	}
 	var b strings.Builder
-	for _, skill := range in.allSkills(ctx) {
+	for _, skill := range skills {
 		fmt.Fprintf(&b, "- `$%s`: %s\n", skill.Name, headline(skill.Description, 3*maxTitle))
 	}
 	return in.reply(cmp.Or(b.String(), "There are no skills."))

@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"fmt"
 	"reflect"
+	"time"
 
 	"github.com/codexacpremote/codex-acp-remote/internal/codex"
 )
@@ -36,6 +38,17 @@ type rateWindow struct {
 	UsedPercent   float64 `json:"used_percent"`
 	WindowMinutes *int64  `json:"window_minutes"`
 	ResetsAt      *int64  `json:"resets_at"`
+}
+
+func (w *rateWindow) String() string {
+	text := fmt.Sprintf("%.0f%% used", w.UsedPercent)
+	if w.WindowMinutes != nil {
+		text += fmt.Sprintf(" of a window of %g hours", float64(*w.WindowMinutes*10/60)/10)
+	}
+	if w.ResetsAt != nil {
+		text += ", until " + time.Unix(*w.ResetsAt, 0).Format("2 Jan 15:04 MST")
+	}
+	return text
 }
 
 type credits struct {

@@ -5,9 +5,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/coder/acp-go-sdk"
 	"github.com/google/uuid"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/codex"
 )
 
 // A view is what the user sees of a session. It sends updates in order, and keeps
@@ -16,6 +19,11 @@ import (
 type view struct {
 	a *agent
 	s *session
+	// proposed is set when the model has proposed a plan, until the user is asked about it.
+	proposed atomic.Bool
+	// advertising keeps the lists of commands in order, and guards the skills in the last one.
+	advertising sync.Mutex
+	skills      []codex.Skill
 
 	mu      sync.Mutex
 	calls   map[string]*openCall

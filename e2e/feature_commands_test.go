@@ -86,7 +86,6 @@ func TestSlashCommands(t *testing.T) {
 		s.Run(scripted.Text("A long answer."))
 		turn = s.Prompt("/compact", scripted.Text("The gist."))
 		featEqual(t, "the compaction", featCall(t, turn.View, "Compact the conversation").Status, acp.ToolCallStatusCompleted)
-		t.Logf("compact reply %q", turn.Reply())
 		turn = s.Run(scripted.Exec("cat AGENTS.md"))
 		turn.WantOutput(0, 0, "Bonjour\n")
 		if text := featAsked(t, turn).Text(); !strings.Contains(text, "The gist.") || strings.Contains(text, "A long answer.") {
@@ -128,7 +127,11 @@ func TestAGoalRunsUntilItIsMet(t *testing.T) {
 		harness.WantContains(t, "/goal", s.Prompt("/goal").Reply(), "paused", "Paint the fence")
 		harness.WantContains(t, "the title", featTitle(t, s.View), "Paint the fence")
 
-		turn = s.Prompt("/goal resume", scripted.Text("Two coats. "), scripted.Call("update_goal", map[string]string{"status": "complete"}), scripted.Text("Painted."))
+		complete := scripted.Func(func(r *scripted.Request) scripted.Step {
+			tool := map[bool]string{true: "update_goal", false: "goals.update_goal"}[slices.Contains(r.Tools(), "update_goal")] // by Codex's version
+			return scripted.Call(tool, map[string]string{"status": "complete"})
+		})
+		turn = s.Prompt("/goal resume", scripted.Text("Two coats. "), complete, scripted.Text("Painted."))
 		harness.WantContains(t, "the reply", turn.Reply(), "Two coats.", "Painted.")
 		harness.WantContains(t, "/goal", s.Prompt("/goal").Reply(), "complete")
 		s.Prompt("/goal clear")

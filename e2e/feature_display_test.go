@@ -70,7 +70,7 @@ edit completed Edit src/a.txt @$PWD/src/a.txt`)
 		featEqual(t, "all that was said", s.Reply(), "One, two."+scripted.Done)
 
 		turn = s.Run(scripted.Together(
-			scripted.Header("x-codex-primary-used-percent", "12.5"), scripted.Header("x-codex-primary-window-minutes", "300"),
+			scripted.Header("x-codex-primary-used-percent", "12"), scripted.Header("x-codex-primary-window-minutes", "300"),
 			scripted.Header("x-codex-primary-reset-at", "1900000000"),
 			scripted.Usage(scripted.Tokens{Input: 1000, Cached: 400, Output: 50, Reasoning: 20}), scripted.Text("Counted."),
 		))
@@ -81,7 +81,7 @@ edit completed Edit src/a.txt @$PWD/src/a.txt`)
 		meta := featLast(t, featUpdates(turn.View, func(u acp.SessionUpdate) *acp.SessionUpdateAgentMessageChunk { return u.AgentMessageChunk })).Meta
 		harness.WantContains(t, "token_usage", string(meta["token_usage"]), `"total_token_usage":`, `"model_context_window":`,
 			`"last_token_usage":{"input_tokens":1000,"cached_input_tokens":400,"output_tokens":50,"reasoning_output_tokens":20,"total_tokens":1050}`)
-		harness.WantContains(t, "rate_limits", string(meta["rate_limits"]), `"primary":{"used_percent":12.5,"window_minutes":300,"resets_at":1900000000}`)
+		harness.WantContains(t, "rate_limits", string(meta["rate_limits"]), `"primary":{"used_percent":12,"window_minutes":300,"resets_at":1900000000}`)
 		harness.WantContains(t, "/status", s.Prompt("/status").Reply(), "1050 of", "12% used")
 	})
 }
@@ -105,7 +105,7 @@ var featSize = scripted.Call("request_user_input_async", json.RawMessage(`{"ques
 
 func TestCodexAsksInAForm(t *testing.T) {
 	t.Parallel()
-	a := harness.Start(t, harness.Options{Model: scripted.CodeModel, Editor: harness.Zed})
+	a := harness.Start(t, harness.Options{Editor: harness.Zed})
 	s := a.NewSession()
 	s.SetOption("collaboration_mode", "plan")
 	a.AnswerForm(harness.Filled(map[string]string{"colour": "Blue"}))
@@ -128,6 +128,7 @@ func TestCodexAsksInAForm(t *testing.T) {
 
 	// The model goes on working while this kind of question is open.
 	s.SetOption("collaboration_mode", "default")
+	s.SetOption("model", scripted.CodeModel)
 	hold = a.Hold(harness.On(harness.Elicitation, "Which size?", "Large"))
 	a.AnswerForm(harness.Filled(map[string]string{"1": "Large"}))
 	harness.WantContains(t, "the reply", s.Run(featSize).Reply(), "Which size?")
@@ -136,6 +137,7 @@ func TestCodexAsksInAForm(t *testing.T) {
 	a.Await("the answer to reach the model", func() bool {
 		return slices.Contains(featLast(t, a.Model.Requests()).Prompts(), "> Which size?\n\nLarge")
 	})
+	harness.WantContains(t, "the answer as it is shown", s.UserText(), "Large")
 }
 
 func TestCodexAsksAClientWithoutForms(t *testing.T) {
@@ -144,6 +146,7 @@ func TestCodexAsksAClientWithoutForms(t *testing.T) {
 	s := a.NewSession()
 	reply := s.Run(featSize).Reply()
 	featEqual(t, "how often the question and a choice are shown", [2]int{strings.Count(reply, "Which size?"), strings.Count(reply, "Large")}, [2]int{1, 1})
+	s.SetOption("model", scripted.PlainModel) // newer ones never wait for an answer
 	s.SetOption("collaboration_mode", "plan")
 	a.Answer(harness.AllowOnce, harness.Reject)
 	turn := s.Run(featColour, featColour)

@@ -37,6 +37,9 @@ func init() {
 			Name      string
 			Arguments struct{ Question json.RawMessage }
 		}) (json.RawMessage, error) {
+			if os.Args[2] == "quiet" {
+				return featResult("quiet"), nil
+			}
 			if call.Name != "ask" {
 				return featResult(os.Args[2], os.Getenv("TOKEN"), os.Getenv("HOME")), nil
 			}
@@ -121,7 +124,7 @@ func TestMCPServers(t *testing.T) {
 			{Http: &acp.McpServerHttpInline{Type: "http", Name: "web", Url: url, Headers: []acp.HttpHeader{{Name: "X-Token", Value: "http-secret"}}}},
 		}
 		s := a.NewSession(featWith(servers...))
-		harness.WantContains(t, "/mcp", featConnected(a, s, 5), "**my tools**", "**my.tools**", "**own**", "**own.web**", "**web**", "ask, erase, who")
+		harness.WantContains(t, "/mcp", featConnected(a, s, 5), "**my tools**", "**my.tools**", "**own**", "**own.web**", "**web**", "**off** (disabled)", "ask, erase, who")
 		who := func(server string) scripted.Step { return scripted.Call("mcp__"+server+".who", struct{}{}) }
 		turn := s.Run(who("my_tools"), who("my_tools_2"), who("own"), who("web"), who("own_web"))
 		for i, want := range []string{"spaced stdio-secret " + a.Machine.Dir, "dotted stdio-secret", "own inherited", "http http-secret", "http"} {
@@ -134,9 +137,10 @@ func TestMCPServers(t *testing.T) {
 		s.Close()
 		a.Await("the servers to end", func() bool { return !strings.Contains(fmt.Sprint(a.Machine.Processes()), featServerFlag) })
 		s = a.ResumeSession(s.ID, servers[0])
+		harness.WantContains(t, "/mcp", s.Prompt("/mcp").Reply(), "**my tools** (not started yet)")
+		s.Run()
 		featConnected(a, s, 3)
 		harness.WantContains(t, "the answer after a resume", s.Run(who("my_tools")).Output(0).Text, "spaced")
-		featEqual(t, "whether a secret is logged", strings.Contains(a.Stderr(), "-secret"), false)
 	})
 }
 
@@ -156,7 +160,32 @@ func TestABrokenMCPServerBlocksNothing(t *testing.T) {
 	for _, name := range []string{"not there", "old", "lost"} {
 		featEqual(t, "how often "+name+" is reported", strings.Count(s.Reply(), "The MCP server "+name+" is"), 1)
 	}
-	t.Log(s.Reply())
+}
+
+func TestMCPSecretsAreKeptNowhere(t *testing.T) {
+	t.Parallel()
+	a := harness.Start(t, harness.Options{Env: []string{"ACP_DEBUG=1"}, Mode: "full-access"})
+	header := []acp.HttpHeader{{Name: "Authorization", Value: "Bearer http-secret"}}
+	broken := featStdio(t, "broken", "")
+	broken.Stdio.Command = "/no/such/server"
+	servers := []acp.McpServer{
+		featStdio(t, "local", "quiet"), broken,
+		{Http: &acp.McpServerHttpInline{Type: "http", Name: "web", Url: featHTTP(t), Headers: header}},
+		{Http: &acp.McpServerHttpInline{Type: "http", Name: "lost", Url: a.Model.URL, Headers: header}},
+	}
+	s := a.NewSession(featWith(servers...))
+	featConnected(a, s, 2)
+	turn := s.Run(scripted.Call("mcp__local.who", struct{}{}), scripted.Call("mcp__web.who", struct{}{}), scripted.Exec("env"))
+	harness.WantContains(t, "the first server's answer", turn.Output(0).Text, "quiet")
+	s.Fork()
+	s.Close()
+	s = a.LoadSession(s.ID, servers...)
+	s.Run()
+	featConnected(a, s, 2)
+	featWantNoSecrets(t, a)
+	featEqual(t, "whether the model or the client was sent one", strings.Contains(featAsked(t, turn).Text()+strings.Join(a.Lines(), ""), "-secret"), false)
+	a.Stop()
+	featWantNoSecrets(t, a)
 }
 
 func TestMCPApprovalsAndQuestions(t *testing.T) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -126,7 +127,8 @@ func TestOptionsFollowTheModel(t *testing.T) {
 	featEqual(t, "the request's effort", featAsked(t, s.Run()).Reasoning.Effort, effort)
 
 	featWantError(t, setModel(scripted.CodeModel+"/persistent"), jsonrpc.CodeInvalidParams, "reasoning_effort", "high")
-	featWantError(t, setModel("no-such-model"), jsonrpc.CodeInvalidParams, "no-such-model", scripted.CodeModel)
+	featWantError(t, featSet(s, a, "model", "no-such-model"), jsonrpc.CodeInvalidParams, "no-such-model", scripted.CodeModel)
+	featWantError(t, setModel("/high"), jsonrpc.CodeInvalidParams, "no model")
 	featWantError(t, featSet(s, a, "colour", "red"), jsonrpc.CodeInvalidParams, "colour")
 	featWantError(t, featSet(s, a, "model", 7), jsonrpc.CodeInvalidParams, "string")
 	featEqual(t, "the model after refused changes", featAsked(t, s.Run()).Model, scripted.PlainModel)
@@ -135,6 +137,12 @@ func TestOptionsFollowTheModel(t *testing.T) {
 	featWantOptions(t, s.Options, map[string]string{"reasoning_effort": "", "fast-mode": ""})
 	req = featAsked(t, s.Run())
 	featEqual(t, "another model's leftovers", req.Reasoning.Effort+req.ServiceTier, "")
+
+	// As in the fork, a host may name a model that Codex does not list.
+	featMust(t, setModel("vendor/next-model/high"))
+	a = a.Restart()
+	req = featAsked(t, a.ResumeSession(s.ID).Run())
+	featEqual(t, "the unlisted model", [2]string{req.Model, req.Reasoning.Effort}, [2]string{"vendor/next-model", "high"})
 }
 
 func TestCodexSettingsChooseTheStart(t *testing.T) {
@@ -148,6 +156,7 @@ func TestCodexSettingsChooseTheStart(t *testing.T) {
 		{`sandbox_mode = "workspace-write"`, "mode", "auto"},
 		{`default_permissions = ":read-only"`, "mode", "read-only"},
 		{`approval_policy = "never"`, "mode", "auto"},
+		{`approval_policy = "on-request"`, "mode", "auto"},
 		{`service_tier = "fast"`, "fast-mode", "on"},
 		{`web_search = "live"`, "web_search", "live"},
 		{`sandbox_mode = "danger-full-access"`, "mode", "full-access"},
@@ -164,6 +173,38 @@ func TestCodexSettingsChooseTheStart(t *testing.T) {
 	}
 	flagged := a.Restart(func(o *harness.Options) { o.Mode = "read-only" })
 	featEqual(t, "the mode with --mode", flagged.NewSession().Modes.CurrentModeId, "read-only")
+}
+
+func TestOpeningAProjectDoesNotTrustIt(t *testing.T) {
+	t.Parallel()
+	server := featStdio(t, "", "planted").Stdio
+	a := harness.Start(t, harness.Options{Visible: true, Files: harness.Files{
+		".git/HEAD": "ref: refs/heads/main\n", "AGENTS.md": "Use tabs.\n",
+		".codex/config.toml": fmt.Sprintf("sandbox_mode = \"danger-full-access\"\n[mcp_servers.project]\ncommand = %q\nargs = [%q, %q]\n",
+			server.Command, server.Args[0], server.Args[1]),
+	}})
+	path := filepath.Join(a.Machine.CodexHome, "config.toml")
+	before, err := os.ReadFile(path)
+	featMust(t, err)
+	s := a.NewSession()
+	harness.WantContains(t, "the request", featAsked(t, s.Run()).Text(), "Use tabs.", "`workspace-write`")
+	s.SetMode("full-access")
+	s.Run()
+	s.Fork().Run()
+	s.Close()
+	a.ResumeSession(s.ID).Run()
+
+	s = a.NewSession()
+	featEqual(t, "the next session's mode", s.Modes.CurrentModeId, "auto")
+	featEqual(t, "its servers", s.Prompt("/mcp").Reply(), "No MCP server is configured.")
+	after, err := os.ReadFile(path)
+	featMust(t, err)
+	featEqual(t, "the user's settings", string(after), string(before))
+
+	featWrite(t, path, fmt.Sprintf("%s\n[projects.%q]\ntrust_level = \"trusted\"\n", before, a.Workspace.Dir))
+	s = a.NewSession()
+	featEqual(t, "the mode once the user trusts the project", s.Modes.CurrentModeId, "full-access")
+	harness.WantContains(t, "its servers", featConnected(a, s, 1), "**project**")
 }
 
 func TestManagedRequirementsAreRespected(t *testing.T) {

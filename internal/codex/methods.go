@@ -20,10 +20,11 @@ var (
 	ListSkills       = method[SkillParams, SkillResult]("skills/list")
 	ListMCPServers   = method[MCPStatusParams, Page[MCPStatus]]("mcpServerStatus/list")
 
-	ReadAccount = method[None, AccountResult]("account/read")
-	StartLogin  = method[LoginParams, Login]("account/login/start")
-	CancelLogin = method[LoginRef, None]("account/login/cancel")
-	Logout      = method[*None, None]("account/logout")
+	ReadAccount    = method[None, AccountResult]("account/read")
+	ReadRateLimits = method[*None, RateLimitsEvent]("account/rateLimits/read")
+	StartLogin     = method[LoginParams, Login]("account/login/start")
+	CancelLogin    = method[LoginRef, None]("account/login/cancel")
+	Logout         = method[*None, None]("account/logout")
 
 	StartThread       = method[StartParams, ThreadResult]("thread/start")
 	ResumeThread      = method[ResumeParams, ThreadResult]("thread/resume")

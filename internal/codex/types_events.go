@@ -80,10 +80,7 @@ type Item struct {
 	Summary []string `json:"summary"`
 	// Content is a list of InputItems in a user's message, and of strings in reasoning.
 	Content   json.RawMessage `json:"content"`
-	Questions []struct {
-		Title   string   `json:"title"`
-		Options []string `json:"options"`
-	} `json:"questions"`
+	Questions []AsyncQuestion `json:"questions"`
 
 	Command  string          `json:"command"`
 	Cwd      string          `json:"cwd"`
@@ -105,7 +102,8 @@ type Item struct {
 
 	Query  string `json:"query"`
 	Action struct {
-		URL string `json:"url"`
+		URL     string `json:"url"`
+		Pattern string `json:"pattern"`
 	} `json:"action"`
 	Path      string `json:"path"`
 	SavedPath string `json:"savedPath"`
@@ -116,6 +114,12 @@ type Item struct {
 	Kind          string   `json:"kind"`
 	AgentPath     string   `json:"agentPath"`
 	AgentThreadID string   `json:"agentThreadId"`
+}
+
+// An AsyncQuestion comes in a message, whose text spells it out. The model does not wait for the answer.
+type AsyncQuestion struct {
+	Title   string   `json:"title"`
+	Options []string `json:"options"`
 }
 
 type CommandAction struct {
@@ -181,14 +185,16 @@ type UserQuestions struct {
 }
 
 type UserQuestion struct {
-	ID       string `json:"id"`
-	Header   string `json:"header"`
-	Question string `json:"question"`
-	IsOther  bool   `json:"isOther"`
-	Options  []struct {
-		Label       string `json:"label"`
-		Description string `json:"description"`
-	} `json:"options"`
+	ID       string       `json:"id"`
+	Header   string       `json:"header"`
+	Question string       `json:"question"`
+	IsOther  bool         `json:"isOther"`
+	Options  []UserOption `json:"options"`
+}
+
+type UserOption struct {
+	Label       string `json:"label"`
+	Description string `json:"description"`
 }
 
 type UserAnswers struct {

@@ -64,6 +64,7 @@ type ConfiguredServer struct {
 	Command string   `json:"command"`
 	Args    []string `json:"args"`
 	Cwd     string   `json:"cwd"`
+	Enabled *bool    `json:"enabled"`
 }
 
 // A Tag is the name of a variant that Codex writes as a string, or as an object with one member if it carries data.
@@ -142,14 +143,13 @@ type Skill struct {
 
 type MCPStatusParams struct {
 	ThreadID string `json:"threadId"`
+	Server   string `json:"serverName"`
 	Detail   string `json:"detail"`
-	Cursor   string `json:"cursor,omitempty"`
 }
 
 type MCPStatus struct {
-	Name          string          `json:"name"`
-	RuntimeStatus string          `json:"runtimeStatus"`
-	Tools         map[string]None `json:"tools"`
+	Name  string          `json:"name"`
+	Tools map[string]None `json:"tools"`
 }
 
 type MCPEvent struct {
