@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,6 +96,7 @@ func (f *flags) complete(getenv func(string) string) (err error) {
 		} else if len(f.via) == 0 {
 			return errors.New("--via needs a command, such as 'ssh box'")
 		}
+		f.options.Via = filepath.Base(f.via[0]) // the other words may hold a password
 	}
 	if text := getenv("CODEX_SESSION_PERSIST"); text != "" && !f.NoSessionPersist && !f.SessionPersist.given {
 		on, known := parseSwitch(text)
@@ -150,5 +152,7 @@ func (f *flags) agentOptions(onStderr hclog.Level) (agent.Options, error) {
 	}
 	options := f.options
 	options.Log = hclog.New(&log)
+	options.Log.Debug("starting", "version", options.Version, "mode", options.Mode, "native_shell", options.NativeShell, "via", f.via != nil,
+		"session_dir", options.SessionDir, "persist", !options.NoPersist)
 	return options, nil
 }

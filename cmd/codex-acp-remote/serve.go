@@ -7,7 +7,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/codexacpremote/codex-acp-remote/agent"
-	"github.com/codexacpremote/codex-acp-remote/internal/via"
+	"github.com/codexacpremote/codex-acp-remote/internal/place"
 )
 
 type serveCommand struct{}
@@ -20,7 +20,7 @@ func (serveCommand) Run(f *flags) error {
 	ctx, stop := untilSignal(os.Interrupt)
 	defer stop()
 	if f.via != nil {
-		far := via.New(f.via, options.Log.Named("via"))
+		far := place.Far(f.via, options)
 		defer func() { _ = far.Close() }()
 		if !term.IsTerminal(int(os.Stdin.Fd())) {
 			far.Warm() // an editor's terminal is not ours to lend, and it shows a failure at the first prompt

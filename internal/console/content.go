@@ -17,7 +17,10 @@ const (
 // showDiffs shows every changed line, with paths as short as the folder cwd lets them be.
 func (s *screen) showDiffs(cwd string, contents []content) {
 	for _, c := range contents {
-		if c.Type != "diff" {
+		if !c.isDiff() {
+			continue
+		} else if c.Type != "diff" {
+			s.showTexts(plain, []content{c})
 			continue
 		}
 		name := c.Path
@@ -26,6 +29,8 @@ func (s *screen) showDiffs(cwd string, contents []content) {
 		}
 		if c.OldText == nil {
 			name += " (new)"
+		} else if c.NewText == "" { // ACP does not say which
+			name += " (deleted or emptied)"
 		}
 		s.lines(bold, indent, oneLine(name))
 		old := *cmp.Or(c.OldText, new(""))
@@ -54,14 +59,16 @@ func diffStyle(mark byte) style {
 // showTexts shows a call's Markdown, with a gutter in place of a code block's fences.
 func (s *screen) showTexts(look style, contents []content) {
 	for _, c := range contents {
-		fence := ""
+		fence, isDiff := "", false
 		for line := range strings.Lines(strings.Trim(c.Content.Text, "\n")) {
 			ticks := line[:len(line)-len(strings.TrimLeft(line, "`"))]
 			switch {
 			case fence != "" && strings.TrimSuffix(line, "\n") == fence:
 				fence = ""
 			case fence == "" && opensBlock(line, ticks):
-				fence = ticks
+				fence, isDiff = ticks, line == ticks+"diff\n"
+			case fence != "" && isDiff:
+				s.lines(diffStyle(line[0]), indent, line)
 			case fence != "":
 				s.lines(look, gutter, line)
 			default:

@@ -21,7 +21,7 @@ const (
 var reasons = map[string]string{
 	byUser:   "that was your answer.",
 	byDemo:   "this would ask you, but the demo answers for itself.",
-	byNobody: "this needs your permission, and there is no terminal to ask on.",
+	byNobody: "this needs your permission, and no terminal is free to ask on.",
 }
 
 func allows(chosen *acp.PermissionOption) bool {
@@ -40,7 +40,9 @@ func (q question) keys() []string {
 	keys := make([]string, len(q.Options))
 	for i, o := range q.Options {
 		keys[i] = map[acp.PermissionOptionKind]string{"allow_once": "y", "allow_always": "a", "reject_once": "n"}[o.Kind]
-		if keys[i] == "" || keys[i] == "y" && q.option(acp.PermissionOptionKindAllowAlways) == nil {
+		if keys[i] == "" || slices.ContainsFunc(q.Options, func(other acp.PermissionOption) bool {
+			return other.Kind == o.Kind && other.OptionId != o.OptionId
+		}) {
 			keys[i] = strconv.Itoa(i + 1)
 		}
 	}
@@ -89,7 +91,7 @@ func (r *run) ask(ctx context.Context, q question, call toolCall) (*acp.Permissi
 	s.space()
 	s.lines(yellow, "", "? "+oneLine(call.Title))
 	s.showDiffs(r.header.Cwd, call.Content)
-	s.showTexts(plain, call.Content)
+	s.showTexts(plain, slices.DeleteFunc(slices.Clone(call.Content), content.isDiff))
 	keys := q.keys()
 	for i, o := range q.Options {
 		s.lines(bold, indent, fmt.Sprintf("[%s] %s", keys[i], oneLine(o.Name)))

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/coder/acp-go-sdk"
 
@@ -61,11 +62,14 @@ func (r *run) findSession(ctx context.Context, where *place.Place) (err error) {
 			return err
 		}
 	}
+	if rec.Via != "" && where.Via == "" && r.Cwd == "" { // the same path may exist here
+		return fmt.Errorf("that session worked on another machine, through %s: give the same --via, or --cwd to go on in a folder here", rec.Via)
+	}
 	if r.header.Cwd, err = where.Folder(ctx, cmp.Or(r.Cwd, rec.Cwd)); err != nil {
 		return err
 	}
 	if r.Resume && r.SessionID == "" {
-		if rec, err = latest(store, r.header.Cwd); err != nil {
+		if rec, err = latest(store, r.header.Cwd, where.Via); err != nil {
 			return err
 		}
 	}
@@ -74,12 +78,13 @@ func (r *run) findSession(ctx context.Context, where *place.Place) (err error) {
 }
 
 // latest passes over the sessions that an editor opened and nobody used, which have no title.
-func latest(store *sessionstore.Store, cwd string) (found sessionstore.Record, err error) {
+func latest(store *sessionstore.Store, cwd, via string) (found sessionstore.Record, err error) {
 	all, err := list(store, cwd)
 	if err != nil {
 		return found, err
-	} else if len(all) == 0 {
-		return found, fmt.Errorf("no session is saved for %s; `sessions` lists those of other folders", cwd)
+	}
+	if all = slices.DeleteFunc(all, func(rec sessionstore.Record) bool { return rec.Via != via }); len(all) == 0 {
+		return found, fmt.Errorf("no session is saved for %s; `sessions` lists those of other folders and machines", cwd)
 	}
 	for _, rec := range all {
 		if rec.Title != "" {

@@ -37,10 +37,16 @@ func ListSessions(w io.Writer, dir, cwd string, asJSON bool) (err error) {
 		return err
 	}
 	if asJSON {
-		infos := make([]acp.SessionInfo, len(all))
+		type info struct {
+			SessionID string    `json:"sessionId"`
+			Cwd       string    `json:"cwd"`
+			Via       string    `json:"via,omitempty"`
+			Title     string    `json:"title"`
+			UpdatedAt time.Time `json:"updatedAt"`
+		}
+		infos := make([]info, len(all))
 		for i, rec := range all {
-			updated := time.Unix(rec.LastUpdated, 0).UTC().Format(time.RFC3339)
-			infos[i] = acp.SessionInfo{SessionId: acp.SessionId(rec.SessionID), Cwd: rec.Cwd, Title: &rec.Title, UpdatedAt: &updated}
+			infos[i] = info{rec.SessionID, rec.Cwd, rec.Via, rec.Title, time.Unix(rec.LastUpdated, 0).UTC()}
 		}
 		return WriteJSON(w, infos)
 	}
@@ -52,7 +58,7 @@ func ListSessions(w io.Writer, dir, cwd string, asJSON bool) (err error) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "ID\tUPDATED\tFOLDER\tTITLE")
 	for _, rec := range all {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", cell(rec.SessionID), time.Unix(rec.LastUpdated, 0).Format("2006-01-02 15:04"), cell(rec.Cwd), cell(rec.Title))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", cell(rec.SessionID), time.Unix(rec.LastUpdated, 0).Format("2006-01-02 15:04"), cell(located(rec.Cwd, rec.Via)), cell(rec.Title))
 	}
 	return table.Flush()
 }
@@ -69,8 +75,12 @@ func DeleteSessions(ctx context.Context, w io.Writer, opts agent.Options, ids []
 	if err != nil {
 		return err
 	}
+	store := sessionstore.Open(opts.SessionDir)
+	defer func() { _ = store.Close() }()
 	for _, id := range ids {
-		if _, failure := a.DeleteSession(ctx, acp.DeleteSessionRequest{SessionId: acp.SessionId(id)}); failure != nil {
+		if _, failure := store.Get(id); errors.Is(failure, sessionstore.ErrNotFound) { // to ACP, that is no error
+			err = errors.Join(err, fmt.Errorf("no session %q is saved in %s", id, opts.SessionDir))
+		} else if _, failure := a.DeleteSession(ctx, acp.DeleteSessionRequest{SessionId: acp.SessionId(id)}); failure != nil {
 			err = errors.Join(err, failure)
 		} else {
 			fmt.Fprintf(w, "Deleted %s.\n", Visible(id))

@@ -66,11 +66,14 @@ func (t *transcript) opened(h header) {
 		t.screen.space()
 		return
 	}
-	where := h.Cwd
-	if h.Via != "" {
-		where += " through " + h.Via
+	t.screen.lines(dim, "", oneLine(fmt.Sprintf("%s · %s · %s", located(h.Cwd, h.Via), h.Model, h.Mode)))
+}
+
+func located(cwd, via string) string {
+	if via == "" {
+		return cwd
 	}
-	t.screen.lines(dim, "", oneLine(fmt.Sprintf("%s · %s · %s", where, h.Model, h.Mode)))
+	return cwd + " through " + via
 }
 
 func (t *transcript) update(raw json.RawMessage) {
@@ -188,7 +191,7 @@ func (t *transcript) showFailure(c *shownCall) {
 
 func diffsOf(contents []content) (diffs []content) {
 	for _, c := range contents {
-		if c.Type == "diff" {
+		if c.isDiff() {
 			diffs = append(diffs, c)
 		}
 	}

@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 
 	"github.com/coder/acp-go-sdk"
 )
@@ -57,6 +58,12 @@ type content struct {
 	Path    string  `json:"path"`
 	OldText *string `json:"oldText"`
 	NewText string  `json:"newText"`
+}
+
+// isDiff also knows the hunks that stand in for the texts of a large file.
+func (c content) isDiff() bool {
+	caption, block, fenced := strings.Cut(c.Content.Text, "```")
+	return c.Type == "diff" || fenced && strings.Count(caption, "\n") <= 1 && strings.HasPrefix(strings.TrimLeft(block, "`"), "diff\n")
 }
 
 func (c *toolCall) merge(change toolCall) {

@@ -40,7 +40,7 @@ func (d *doctor) checkCodex(ctx context.Context) (works bool) {
 	found := check{Name: "codex", Status: ok, Detail: server.Version + " at " + server.Path}
 	if _, err := codex.ReadConfig.Call(ctx, server, codex.ConfigParams{}); err != nil {
 		found.Status, found.Detail = failure, found.Detail+" cannot use its settings: "+err.Error()
-		found.Remedy = "mend " + filepath.Join(server.Home, "config.toml") + ", or the -c flags"
+		found.Remedy = mendSettings()
 	} else if codex.Untested(server.Version) {
 		found.Status, found.Detail = warning, found.Detail+" is newer than any that was tested"
 		found.Remedy = "if anything goes wrong, use " + codex.TestedVersion + ": " + codex.Remedy
@@ -50,10 +50,17 @@ func (d *doctor) checkCodex(ctx context.Context) (works bool) {
 	return true
 }
 
+func mendSettings() string {
+	return "mend " + filepath.Join(codex.Home(), "config.toml") + ", or the -c flags"
+}
+
 func codexFailure(err error) check {
 	detail, _, _ := strings.Cut(strings.TrimSuffix(err.Error(), ": "+codex.Remedy), "\nIf ")
 	if _, missing := os.Stat(codex.Home()); missing != nil && strings.Contains(detail, "CODEX_HOME") {
 		return check{"codex", failure, "CODEX_HOME cannot be used: " + missing.Error(), "make that folder, or unset CODEX_HOME"}
+	}
+	if strings.HasPrefix(detail, "Codex stopped") {
+		return check{"codex", failure, detail, mendSettings() + ". If Codex itself is broken, " + codex.Remedy}
 	}
 	return check{"codex", failure, detail, codex.Remedy}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
 	"github.com/codexacpremote/codex-acp-remote/internal/client"
+	"github.com/codexacpremote/codex-acp-remote/internal/codex"
 	"github.com/codexacpremote/codex-acp-remote/internal/demo"
 	"github.com/codexacpremote/codex-acp-remote/internal/execserver"
 	"github.com/codexacpremote/codex-acp-remote/internal/place"
@@ -44,6 +45,7 @@ func (d *doctor) checkWorkspace(ctx context.Context, hasCodex bool) {
 	workspace := executor.Open(executor.Config{
 		Roots: []string{project.Dir}, Files: where, Terminals: where, Landmarks: execserver.Landmarks,
 		Sandbox: execserver.ReadOnlySandbox(project.Dir), Timeout: d.Agent.ClientTimeout, Log: d.Agent.Log,
+		OwnSandbox: func() (string, error) { return codex.Find(d.Agent.Codex) },
 	})
 	defer workspace.Close(ctx)
 	system, err := workspace.System(ctx)

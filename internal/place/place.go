@@ -21,7 +21,7 @@ import (
 // A Place is a machine's files and terminals.
 type Place struct {
 	agent.Workspace
-	// Via is the program that reaches it, or "" for this machine. Its other words may hold a password.
+	// Via is the program that reaches it, or "" for this machine.
 	Via string
 
 	close func()
@@ -32,19 +32,22 @@ type Place struct {
 func Open(ctx context.Context, command []string, opts agent.Options) (*Place, error) {
 	if command == nil {
 		local := &client.Local{Env: client.Environ()}
-		if program, err := codex.Find(opts.Codex); err == nil { // so that `codex sandbox` can confine commands
-			path := append(filepath.SplitList(os.Getenv("PATH")), filepath.Dir(program))
-			local.Env = append(local.Env, "PATH="+strings.Join(path, string(os.PathListSeparator)))
-		}
 		return &Place{Workspace: local, close: local.Close}, nil
 	}
-	far := via.New(command, opts.Log.Named("via"))
-	p := &Place{Workspace: far, Via: filepath.Base(command[0]), close: func() { _ = far.Close() }}
+	far := Far(command, opts)
+	p := &Place{Workspace: far, Via: opts.Via, close: func() { _ = far.Close() }}
 	if err := far.Connect(ctx); err != nil {
 		p.Close()
 		return nil, err
 	}
 	return p, nil
+}
+
+// Far returns the provider for a --via command, not yet connected.
+func Far(command []string, opts agent.Options) *via.Provider {
+	far := via.New(command, opts.Log.Named("via"))
+	far.Sandbox, _ = codex.Find(opts.Codex) // the agent reports a missing one
+	return far
 }
 
 // Close ends the place's commands, and its connection.

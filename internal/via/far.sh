@@ -4,7 +4,7 @@
 # Descriptor 3 is the connection. 4 is a FIFO that holds one newline while nobody is writing to 3.
 # 5 is a FIFO that only the main shell keeps open, so that its end is seen however it dies.
 
-via_start() { # greeting
+via_start() { # greeting sandbox
 	if [ -t 0 ]; then
 		echo 'the command must not allocate a terminal: leave out -t' >&2
 		exit 1
@@ -13,7 +13,7 @@ via_start() { # greeting
 		command -v $via_tool >/dev/null || { echo "$via_tool is not installed there" >&2; exit 1; }
 	done
 	via_sh=$(command -v sh)
-	if command -v codex >/dev/null; then
+	if command -v codex >/dev/null || [ -x "$2" ]; then
 		# Commands in Codex's sandbox can write to the temporary folder. A link that one left among our files would lead out of it.
 		mkdir -p -m 700 "$HOME/.codex" 2>/dev/null
 		via_dir=$(via_make "$HOME/.codex" 2>/dev/null || via_make /var/tmp) || exit

@@ -9,12 +9,14 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/codexacpremote/codex-acp-remote/internal/client"
+	"github.com/codexacpremote/codex-acp-remote/internal/shell"
 )
 
 //go:embed far.sh
@@ -45,16 +47,16 @@ type request struct {
 }
 
 // dial starts the command and returns without waiting for an answer.
-func dial(argv []string, mayAsk bool, log hclog.Logger) (*link, error) {
+func dial(argv []string, sandbox string, mayAsk bool, log hclog.Logger) (*link, error) {
 	ctx, stop := context.WithCancelCause(context.Background())
 	l := &link{
 		ready: make(chan struct{}), done: make(chan struct{}), stop: stop,
 		requests: make(chan request), next: make(chan struct{}, 2), handlers: map[uint64]func(frame){},
 	}
-	name := argv[0] // the other words may hold a password
+	name := filepath.Base(argv[0]) // the other words may hold a password
 	var stderr, noise lastWords
 	stdout, stdoutWriter := io.Pipe()
-	cmd := exec.CommandContext(ctx, name, argv[1:]...)
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Env = client.Environ()
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdoutWriter, &stderr, closeTimeout
 	takeTerminalBack := detach(cmd, mayAsk)
@@ -81,7 +83,7 @@ func dial(argv []string, mayAsk bool, log hclog.Logger) (*link, error) {
 		_ = stdoutWriter.Close()
 	}()
 	token := rand.Text()
-	go l.write(stdin, token)
+	go l.write(stdin, "via_start "+token+" "+shell.Quote(sandbox))
 	go func() {
 		frames, what := newFrameReader(stdout), "cannot reach the workspace"
 		timer := time.AfterFunc(connectTimeout, func() { stop(fmt.Errorf("no answer in %v", connectTimeout)) })
@@ -142,7 +144,7 @@ func (l *link) read(frames frameReader) error {
 }
 
 // write sends requests until the link fails. The reader will find out why.
-func (l *link) write(stdin io.WriteCloser, token string) {
+func (l *link) write(stdin io.WriteCloser, start string) {
 	defer stdin.Close() //nolint:errcheck // as above
 	goAhead := func() bool {
 		select {
@@ -152,7 +154,7 @@ func (l *link) write(stdin io.WriteCloser, token string) {
 			return false
 		}
 	}
-	for r := (request{script: farScript + "via_start " + token}); ; {
+	for r := (request{script: farScript + start}); ; {
 		// In braces, a request that is cut short is a syntax error and not a shorter request.
 		if _, err := io.WriteString(stdin, "{ "+r.script+"\n}\n"); err != nil {
 			return

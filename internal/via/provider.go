@@ -15,6 +15,10 @@ var errClosed = errors.New("the connection to the workspace was closed")
 
 // A Provider serves ACP's file and terminal calls. Its methods may be called concurrently.
 type Provider struct {
+	// Sandbox is the path of a Codex that may confine commands if the far side has it, besides
+	// any on its PATH. Set it before the first call.
+	Sandbox string
+
 	argv []string
 	log  hclog.Logger
 	ids  atomic.Uint64
@@ -71,7 +75,7 @@ func (p *Provider) current(mayAsk bool) (l *link, fresh bool, err error) {
 	if p.link != nil && !isClosed(p.link.done) {
 		return p.link, false, nil
 	}
-	p.link, err = dial(p.argv, mayAsk, p.log)
+	p.link, err = dial(p.argv, p.Sandbox, mayAsk, p.log)
 	return p.link, true, err
 }
 
