@@ -19,23 +19,9 @@ import (
 	"github.com/coder/acp-go-sdk"
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/codexacpremote/codex-acp-remote/executor"
 	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
 )
-
-// Files serves ACP's two file calls, concurrently.
-type Files interface {
-	ReadTextFile(context.Context, acp.ReadTextFileRequest) (acp.ReadTextFileResponse, error)
-	WriteTextFile(context.Context, acp.WriteTextFileRequest) (acp.WriteTextFileResponse, error)
-}
-
-// Terminals serves ACP's five terminal calls, concurrently.
-type Terminals interface {
-	CreateTerminal(context.Context, acp.CreateTerminalRequest) (acp.CreateTerminalResponse, error)
-	TerminalOutput(context.Context, acp.TerminalOutputRequest) (acp.TerminalOutputResponse, error)
-	WaitForTerminalExit(context.Context, acp.WaitForTerminalExitRequest) (acp.WaitForTerminalExitResponse, error)
-	KillTerminal(context.Context, acp.KillTerminalRequest) (acp.KillTerminalResponse, error)
-	ReleaseTerminal(context.Context, acp.ReleaseTerminalRequest) (acp.ReleaseTerminalResponse, error)
-}
 
 // Options say what a Client offers. The zero value offers nothing and rejects every question.
 type Options struct {
@@ -44,8 +30,8 @@ type Options struct {
 	// Capabilities are further ones to declare. The fields below decide those for files and terminals.
 	Capabilities acp.ClientCapabilities
 
-	Files     Files
-	Terminals Terminals
+	Files     executor.Files
+	Terminals executor.Terminals
 
 	// Update gets the sessions' updates in order, each before any later answer
 	// from the agent is seen. So it must not wait for a call to the agent.
