@@ -59,7 +59,7 @@ func TestBadMessagesAreRefused(t *testing.T) {
 		t.Run(bad.line, func(t *testing.T) {
 			withPeer(t, func(_ *testing.T, p *peer) {
 				p.say(bad.line)
-				p.wantError(bad.id, bad.code)
+				_ = p.wantError(bad.id, bad.code)
 				p.wantAlive()
 			})
 		})

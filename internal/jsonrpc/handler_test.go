@@ -113,7 +113,7 @@ func TestAFaultyHandlerFailsOnlyItsRequest(t *testing.T) {
 			withPeer(t, func(_ *testing.T, p *peer) {
 				p.opts.Handlers["faulty"] = handler
 				p.say(`{"method":"faulty"}`, `{"id":1,"method":"faulty"}`)
-				p.wantError(`1`, CodeInternal)
+				_ = p.wantError(`1`, CodeInternal)
 				p.wantAlive()
 			})
 		})
