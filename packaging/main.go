@@ -1,5 +1,5 @@
 // Packaging builds the release archives and the npm packages. The same source,
-// version and Go release give the same bytes on any machine.
+// version and Go release give the same bytes.
 //
 //	go run ./packaging -version 1.2.3 -out dist [linux/amd64 ...]
 package main
