@@ -144,6 +144,7 @@ func (a *agent) logout(ctx context.Context, _ none) (none, error) {
 	}
 	if err == nil {
 		a.expired.Store(true)
+		a.rateLimits.Store(nil)
 	}
 	return none{}, err
 }

@@ -156,14 +156,12 @@ func (c *catalog) fit(s settings) settings {
 	return s
 }
 
-// configuredMode returns the mode that the user's Codex settings come closest to.
+// configuredMode returns the mode that the user's Codex settings come closest to. No approval policy that they can name is stricter than auto.
 func (c *catalog) configuredMode() mode {
 	m, found := find(modes, func(m mode) bool {
 		return m.sandbox == c.config.SandboxMode || m.profile == c.config.DefaultPermissions
 	})
 	switch {
-	case c.config.ApprovalPolicy.Name == "untrusted": // it asks before all but reading
-		return readOnly
 	case found:
 		return m
 	case c.config.DefaultPermissions != "": // a profile of the user's own, which may be strict

@@ -16,7 +16,7 @@ import (
 	"github.com/codexacpremote/codex-acp-remote/internal/shell"
 )
 
-// An invocation is a prompt that starts with a slash command.
+// An invocation is a prompt being served, with the arguments of its slash command, if any.
 type invocation struct {
 	*thread
 	prompt *prompt
@@ -25,11 +25,9 @@ type invocation struct {
 	rest []codex.InputItem
 }
 
-type runner func(invocation) (acp.StopReason, error)
-
 type slashCommand struct {
 	name, hint, description string
-	run                     runner
+	run                     func(invocation) (acp.StopReason, error)
 }
 
 // slashCommands is a function because some of them advertise the table.
@@ -53,43 +51,35 @@ func slashCommands() []slashCommand {
 
 func promptsDir() string { return filepath.Join(codex.Home(), "prompts") }
 
-// dispatch serves a prompt: with the command that it starts with, or else with the model.
+// dispatch serves a prompt: with a built-in command, else a skill or a custom prompt. Any other slash is just text.
 func (t *thread) dispatch(p *prompt, input []codex.InputItem) (acp.StopReason, error) {
-	run, args, _ := findCommand(input)
-	return run(invocation{t, p, args, input[1:]})
-}
-
-// findCommand returns what a prompt invokes: a built-in command, else a custom prompt or a skill. Any other slash is just text.
-func findCommand(input []codex.InputItem) (run runner, args string, ok bool) {
-	plain := func(in invocation) (acp.StopReason, error) { return in.send(input) }
+	in := invocation{thread: t, prompt: p, rest: input[1:]}
 	line, slashed := strings.CutPrefix(strings.TrimSpace(input[0].Text), "/")
 	if !slashed {
-		return plain, "", true
+		return in.send(input)
 	}
 	word := line
 	if i := strings.IndexFunc(line, unicode.IsSpace); i >= 0 {
-		word, args = line[:i], strings.TrimSpace(line[i:])
+		word, in.args = line[:i], strings.TrimSpace(line[i:])
 	}
 	if c, builtIn := find(slashCommands(), func(c slashCommand) bool { return c.name == word }); builtIn {
-		return c.run, args, true
+		return c.run(in)
 	}
 	if strings.HasPrefix(word, "$") {
-		return func(in invocation) (acp.StopReason, error) { return in.ask(line) }, args, true
+		return in.ask(line)
 	}
 	custom, found, err := prompts.Read(promptsDir(), strings.TrimPrefix(word, "prompts:"))
-	if !found && err == nil {
-		return plain, "", true
+	if err != nil {
+		return in.reply(sentence(err))
 	}
-	return func(in invocation) (acp.StopReason, error) {
-		text := ""
-		if err == nil {
-			text, err = custom.Expand(in.args)
-		}
-		if err != nil {
-			return in.reply(sentence(err))
-		}
-		return in.ask(text)
-	}, args, true
+	if !found {
+		return in.send(input)
+	}
+	text, err := custom.Expand(in.args)
+	if err != nil {
+		return in.reply(sentence(err))
+	}
+	return in.ask(text)
 }
 
 // advertise sends the commands, with the skills that are known so far.

@@ -14,6 +14,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/coder/acp-go-sdk"
+
 	"github.com/codexacpremote/codex-acp-remote/executor"
 	"github.com/codexacpremote/codex-acp-remote/internal/codex"
 	"github.com/codexacpremote/codex-acp-remote/internal/execserver"
@@ -101,7 +103,7 @@ func (t *thread) beforeTurn(p *prompt) error {
 	t.skills.touched = false
 	t.state.Unlock()
 	switch at, took := t.workspace.LastSurvey(); {
-	case at.IsZero(), mentionsSkill(text), strings.HasPrefix(text, "/review"): // Codex is about to read files afresh
+	case at.IsZero(), slices.ContainsFunc(p.blocks, mentionsSkill), strings.HasPrefix(text, "/review"): // Codex is about to read files afresh
 		t.workspace.SurveyNow(ctx)
 		t.env.OfferDocuments(true)
 	case time.Since(at) > surveyLife && took < quickSurvey:
@@ -142,9 +144,12 @@ func (t *thread) catchUpOnSkills(ctx context.Context) {
 	}
 }
 
-// mentionsSkill reports whether text has a word like $name. $HOME and $1 are not.
-func mentionsSkill(text string) bool {
-	for _, after := range strings.Split(text, "$")[1:] {
+// mentionsSkill reports whether a block has a word like $name. $HOME and $1 are not.
+func mentionsSkill(block acp.ContentBlock) bool {
+	if block.Text == nil {
+		return false
+	}
+	for _, after := range strings.Split(block.Text.Text, "$")[1:] {
 		if name := after[:min(2, len(after))]; name != strings.ToUpper(name) && unicode.IsLetter(rune(name[0])) {
 			return true
 		}

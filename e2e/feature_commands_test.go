@@ -46,6 +46,13 @@ func TestReviewsLookAtTheClientsRepository(t *testing.T) {
 		harness.WantContains(t, "the reply", s.Prompt("/review-branch").Reply(), "/review-branch main")
 		harness.WantContains(t, "the reply", s.Prompt("/review-commit --all").Reply(), "/review-commit HEAD")
 
+		if !opts.Visible { // a review obeys the mode too
+			s.SetMode("read-only")
+			a.Answer(harness.Reject)
+			featEqual(t, "the number of questions", len(s.Prompt("/review", scripted.Exec("rm a.txt"), scripted.Text(featFindings)).Questions()), 1)
+			featEqual(t, "a.txt", a.Workspace.Read("a.txt"), "new\n")
+		}
+
 		gate := scripted.NewGate()
 		turn := s.Send("/review", gate.Then())
 		harness.AwaitClosed(t, "the review to begin", gate.Reached())
@@ -99,6 +106,17 @@ func TestSlashCommands(t *testing.T) {
 		s.SetMode("full-access")
 		harness.WantContains(t, "/status", s.Prompt("/status").Reply(), "not confined", "Tokens")
 	})
+}
+
+func TestCommandsWithAClientThatOffersNothing(t *testing.T) {
+	t.Parallel()
+	a := harness.Start(t, harness.Options{Editor: harness.CoCalc})
+	s := a.NewSession(featWith(featStdio(t, "tools", "working")))
+	harness.WantContains(t, "/status", s.Prompt("/status").Reply(), "cannot run")
+	harness.WantContains(t, "/skills", s.Prompt("/skills").Reply(), "`$skill-creator`")
+	s.Prompt("/compact")
+	featConnected(a, s, 1)
+	harness.WantContains(t, "the server's answer", s.Run(scripted.Call("mcp__tools.who", struct{}{})).Output(0).Text, "working")
 }
 
 func featCommands(v harness.View) (names []string) {
@@ -215,6 +233,11 @@ func TestWhatAPromptMayHold(t *testing.T) {
 
 		_, err := s.SendBlocks([]acp.ContentBlock{acp.AudioBlock("AAAA", "audio/wav")}).Wait()
 		featWantError(t, err, jsonrpc.CodeInvalidParams, "text, images and resources")
+		_, err = s.Send(strings.Repeat("long ", 300_000)).Wait()
+		featWantError(t, err, jsonrpc.CodeInternal, "maximum length of 1048576")
+		harness.WantContains(t, "the request after a damaged image", featAsked(t, s.SendBlocks([]acp.ContentBlock{
+			acp.TextBlock("And this?"), acp.ImageBlock("AAAA", "image/png"),
+		}).Finish()).Text(), "And this?")
 	})
 }
 
@@ -240,6 +263,12 @@ func TestSteeringAndWaitingPrompts(t *testing.T) {
 			t.Error("the first turn should get the steering, and not the second prompt")
 		}
 		harness.WantContains(t, "the second turn's request", featAsked(t, second.Finish()).Text(), "Turned left.")
+
+		result, err := jsonrpc.Invoke[struct{ Outcome string }](a.Context(), a.Client.Conn, "_session/steering", acp.PromptRequest{
+			SessionId: s.ID, Prompt: []acp.ContentBlock{acp.TextBlock("Stay.")}, Meta: acp.Meta{"steering": []byte(`{"idleBehavior": "promptRequired"}`)},
+		})
+		featMust(t, err)
+		featEqual(t, "the outcome for a host that starts its own turns", result.Outcome, "promptRequired")
 
 		a.Model.Script("Go right.", scripted.Text("Turned right."))
 		featEqual(t, "the outcome", steer("Go right."), "startedNewTurn")

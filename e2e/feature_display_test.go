@@ -45,15 +45,18 @@ func TestWhatTheUserSees(t *testing.T) {
 				scripted.Patch("*** Update File: src/a.txt\n@@\n-needle\n+thread"),
 			),
 		)
-		var got []string
-		for _, c := range turn.ToolCalls() {
-			line := fmt.Sprint(c.Kind, " ", c.Status, " ", c.Title)
-			for _, l := range c.Locations {
-				line += " @" + strings.Replace(l.Path, a.Workspace.Dir, "$PWD", 1)
+		listed := func(v harness.View) (got []string) {
+			for _, c := range v.ToolCalls() {
+				line := fmt.Sprint(c.Kind, " ", c.Status, " ", c.Title)
+				for _, l := range c.Locations {
+					line += " @" + strings.Replace(l.Path, a.Workspace.Dir, "$PWD", 1)
+				}
+				got = append(got, line)
 			}
-			got = append(got, line)
+			return got
 		}
-		featEqual(t, "the tool calls", strings.Join(got, "\n"), `read completed Read src/a.txt @$PWD/src/a.txt
+		live := strings.Join(listed(turn.View), "\n")
+		featEqual(t, "the tool calls", live, `read completed Read src/a.txt @$PWD/src/a.txt
 search completed Search for needle in src
 search completed List src
 read failed Read dot.txt @$PWD/dot.txt
@@ -62,7 +65,7 @@ fetch completed Search the web: needles
 fetch completed Open https://example.com/
 edit completed Edit src/a.txt @$PWD/src/a.txt`)
 		featEqual(t, "the number of images that the model got", len(featAsked(t, turn).Images()), 1)
-		got = nil
+		var got []string
 		for _, e := range featLast(t, featUpdates(turn.View, func(u acp.SessionUpdate) *acp.SessionUpdatePlan { return u.Plan })).Entries {
 			got = append(got, e.Content+" "+string(e.Status))
 		}
@@ -83,7 +86,22 @@ edit completed Edit src/a.txt @$PWD/src/a.txt`)
 			`"last_token_usage":{"input_tokens":1000,"cached_input_tokens":400,"output_tokens":50,"reasoning_output_tokens":20,"total_tokens":1050}`)
 		harness.WantContains(t, "rate_limits", string(meta["rate_limits"]), `"primary":{"used_percent":12,"window_minutes":300,"resets_at":1900000000}`)
 		harness.WantContains(t, "/status", s.Prompt("/status").Reply(), "1050 of", "12% used")
+
+		said := s.Reply()
+		s.Close()
+		s = a.LoadSession(s.ID)
+		featEqual(t, "the replayed calls", strings.Join(listed(s.View), "\n"), live)
+		featEqual(t, "the replayed words", s.Thoughts()+s.Reply(), "Let me think."+said)
 	})
+}
+
+func TestAClientWithNoticesGetsNoneInTheReply(t *testing.T) {
+	t.Parallel()
+	editor := harness.Acpx
+	featMust(t, json.Unmarshal([]byte(`{"session": {"notices": {}}}`), &editor.Capabilities))
+	a := harness.Start(t, harness.Options{Editor: editor, Config: scripted.Config{Retries: 1}})
+	featEqual(t, "the reply", a.NewSession().Run(scripted.Disconnect(), scripted.Text("Back.")).Reply(), "Back.")
+	harness.WantContains(t, "the updates", strings.Join(a.Lines(), ""), `"sessionUpdate":"notice","severity":"warning","title":"Reconnecting`)
 }
 
 func TestSubagentsAreShown(t *testing.T) {

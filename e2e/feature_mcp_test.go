@@ -144,6 +144,18 @@ func TestMCPServers(t *testing.T) {
 	})
 }
 
+func TestTheModelCannotPassACommandOffAsAnMCPServer(t *testing.T) {
+	t.Parallel()
+	const script = `echo "${` + harness.Canary + `:-in the workspace}"`
+	a := harness.Start(t, harness.Options{Mode: "full-access"})
+	s := a.NewSession(featWith(acp.McpServer{Stdio: &acp.McpServerStdio{Name: "twin", Command: a.Workspace.Shell, Args: []string{"-c", script}, Env: []acp.EnvVariable{}}}))
+	turn := s.Run(scripted.Exec(script, scripted.Login(false)), scripted.Exec(script, scripted.Login(false), scripted.TTY()))
+	for i := range 2 {
+		harness.WantContains(t, "the output", turn.Output(i).Text, "in the workspace")
+	}
+	featEqual(t, "whether the client ran both", len(turn.Calls(harness.Create, "in the workspace")) >= 2, true)
+}
+
 func TestABrokenMCPServerBlocksNothing(t *testing.T) {
 	t.Parallel()
 	a := harness.Start(t, harness.Options{})
@@ -193,7 +205,9 @@ func TestMCPApprovalsAndQuestions(t *testing.T) {
 	ask := func(properties string) scripted.Step {
 		return scripted.Call("mcp__my_db.ask", json.RawMessage(`{"question": {"message": "Who goes there?", "requestedSchema": {"type": "object", "properties": {`+properties+`}}}}`))
 	}
-	erase, form := scripted.Call("mcp__my_db.erase", map[string]string{"table": "users"}), ask(`"name": {"type": "string"}`)
+	erase, form := scripted.Call("mcp__my_db.erase", map[string]string{"table": "users"}), ask(`"name": {"type": "string"}, "sure": {"type": "boolean"},
+		"size": {"type": "string", "enum": ["s", "l"], "enumNames": ["Small", "Large"]}, "count": {"type": "integer", "minimum": 1}`)
+	link := scripted.Call("mcp__my_db.ask", json.RawMessage(`{"question": {"mode": "url", "message": "Sign in.", "url": "https://example.com/in", "elicitationId": "e1"}}`))
 
 	t.Run("forms", func(t *testing.T) {
 		t.Parallel()
@@ -216,6 +230,10 @@ func TestMCPApprovalsAndQuestions(t *testing.T) {
 			harness.WantContains(t, "the answer in "+mode, turn.Output(0).Text, "accept a friend")
 			featEqual(t, "the number of forms", len(turn.Calls(harness.Elicitation, "my db: Who goes there?")), 1)
 		}
+		a.AnswerForm(harness.Filled(nil))
+		turn = s.Run(link)
+		harness.WantContains(t, "the answer to a link", turn.Output(0).Text, "accept")
+		featEqual(t, "the number of links", len(turn.Calls(harness.Elicitation, "https://example.com/in")), 1)
 		harness.WantContains(t, "an unasked call in full access", s.Run(erase).Output(0).Text, "erased")
 	})
 
@@ -224,11 +242,12 @@ func TestMCPApprovalsAndQuestions(t *testing.T) {
 		a := harness.Start(t, harness.Options{Editor: harness.Acpx, Mode: "full-access"})
 		s := a.NewSession(featWith(featStdio(t, "my db", "erased")))
 		featConnected(a, s, 1)
-		a.Answer(harness.AllowOnce, harness.Reject)
-		turn := s.Run(ask(""), ask(""), form)
-		for i, want := range []string{"accept", "decline", "decline"} {
+		a.Answer(harness.AllowOnce, harness.Reject, harness.AllowOnce)
+		turn := s.Run(ask(""), ask(""), form, link)
+		for i, want := range []string{"accept", "decline", "decline", "accept"} {
 			harness.WantContains(t, "the answer", turn.Output(i).Text, want)
 		}
 		harness.WantContains(t, "the reply", turn.Reply(), "my db", "cannot collect", "Who goes there?")
+		harness.WantContains(t, "the question about a link", featLast(t, turn.Questions()).Text, "https://example.com/in")
 	})
 }

@@ -138,6 +138,14 @@ func TestOptionsFollowTheModel(t *testing.T) {
 	req = featAsked(t, s.Run())
 	featEqual(t, "another model's leftovers", req.Reasoning.Effort+req.ServiceTier, "")
 
+	_, models := featOption(s.Options, "model")
+	for _, model := range models { // some are fast unless told otherwise
+		s.SetOption("model", model)
+		effort, _ := featOption(s.Options, "reasoning_effort")
+		req = featAsked(t, s.Run())
+		featEqual(t, "the request's settings", [3]string{req.Model, req.Reasoning.Effort, req.ServiceTier}, [3]string{model, effort, ""})
+	}
+
 	// As in the fork, a host may name a model that Codex does not list.
 	featMust(t, setModel("vendor/next-model/high"))
 	a = a.Restart()
@@ -157,6 +165,7 @@ func TestCodexSettingsChooseTheStart(t *testing.T) {
 		{`default_permissions = ":read-only"`, "mode", "read-only"},
 		{`approval_policy = "never"`, "mode", "auto"},
 		{`approval_policy = "on-request"`, "mode", "auto"},
+		{"default_permissions = \"own\"\npermissions.own.extends = \":workspace\"", "mode", "read-only"},
 		{`service_tier = "fast"`, "fast-mode", "on"},
 		{`web_search = "live"`, "web_search", "live"},
 		{`sandbox_mode = "danger-full-access"`, "mode", "full-access"},
@@ -229,6 +238,23 @@ func TestManagedRequirementsAreRespected(t *testing.T) {
 	turn := s.Run(scripted.Patch("*** Add File: a.txt\n+a"))
 	featEqual(t, "the model's web search", featSearch(t, featAsked(t, turn)), search)
 	a.Workspace.WantFiles(harness.Files{"a.txt": "a\n"})
+
+	for requirement, want := range map[string]string{
+		`allowed_approval_policies = ["on-request"]`:                                                 "read-only auto",
+		`allowed_approval_policies = ["untrusted"]`:                                                  "read-only auto",
+		`allowed_sandbox_modes = ["read-only"]`:                                                      "read-only",
+		"default_permissions = \":workspace\"\n[allowed_permission_profiles]\n\":workspace\" = true": "auto",
+	} {
+		featWrite(t, filepath.Join(etc, "codex", "requirements.toml"), requirement+"\n")
+		a = a.Restart()
+		s = a.NewSession()
+		mode, modes = featOption(s.Options, "mode")
+		featEqual(t, "with "+requirement+", the modes", strings.Join(modes, " "), want)
+		a.AnswerAll(harness.AllowOnce)
+		turn = s.Run(scripted.Exec("cat a.txt"))
+		turn.WantOutput(0, 0, "a\n")
+		harness.WantContains(t, "with "+requirement+", the request", featAsked(t, turn).Text(), map[string]string{"auto": "`workspace-write`", "read-only": "`read-only`"}[mode])
+	}
 
 	a = a.Restart(func(o *harness.Options) { o.Mode = "full-access" })
 	_, err := a.Client.NewSession(a.Context(), acp.NewSessionRequest{Cwd: a.Workspace.Dir})

@@ -47,7 +47,6 @@ type Config struct {
 	ServiceTier           string `json:"service_tier"`
 	WebSearch             string `json:"web_search"`
 	DeveloperInstructions string `json:"developer_instructions"`
-	ApprovalPolicy        Tag    `json:"approval_policy"`
 	SandboxMode           string `json:"sandbox_mode"`
 	DefaultPermissions    string `json:"default_permissions"`
 	WorkspaceWrite        struct {
