@@ -88,7 +88,7 @@ type agent struct {
 	evicting sync.Mutex
 
 	rateLimits atomic.Pointer[rateLimits]
-	// expired is set when the model refused the sign-in that Codex has, until the next one.
+	// expired is set when the model refused Codex's sign-in or the user gave it up, until one works.
 	expired atomic.Bool
 
 	mu       sync.Mutex

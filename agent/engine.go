@@ -70,10 +70,11 @@ func (e *engine) launch(crashes int, pause time.Duration) *incarnation {
 			<-c.server.Done()
 			c.cause = c.server.Err()
 		}
-		if e.ctx.Err() == nil {
+		dismissed := e.ctx.Err() != nil || c.err == nil && c.server.Dismissed()
+		if !dismissed {
 			e.log.Error("Codex is not running", "error", c.cause)
 		}
-		c.at, c.crashed = time.Now(), time.Since(began) < stableAfter
+		c.at, c.crashed = time.Now(), !dismissed && time.Since(began) < stableAfter
 		close(c.ended)
 	}()
 	return c

@@ -103,7 +103,18 @@ func (a *agent) closeSession(ctx context.Context, req sessionRef) (none, error) 
 	if a.opts.NoPersist {
 		return none{}, s.stored.Delete()
 	}
-	return none{}, s.stored.Release()
+	return none{}, errors.Join(s.saveAgain(), s.stored.Release())
+}
+
+// saveAgain is a closed session's last chance to make up for a save that failed.
+func (s *session) saveAgain() error {
+	if !s.unsaved.Load() {
+		return nil
+	}
+	s.mu.Lock()
+	transcript := s.transcript
+	s.mu.Unlock()
+	return s.save(transcript)
 }
 
 // close cancels the session's work and unloads it. The caller releases or deletes what is stored.
@@ -129,7 +140,10 @@ func (s *session) close(ctx context.Context) {
 func (a *agent) closeAll() {
 	var closing sync.WaitGroup
 	for _, s := range a.openSessions() {
-		closing.Go(func() { s.close(a.ctx) })
+		closing.Go(func() {
+			s.close(a.ctx)
+			_ = s.saveAgain() // it logs a failure
+		})
 	}
 	ctx, closed := context.WithTimeout(a.ctx, exitTime)
 	go func() {

@@ -66,14 +66,7 @@ func (a *agent) prepare(ctx context.Context, req openRequest) (place, *catalog, 
 	if err != nil {
 		return p, nil, err
 	}
-	server, err := a.engine.get(ctx)
-	if err != nil {
-		return p, nil, err
-	}
-	c, err := readCatalog(ctx, server, p.cwd())
-	if err == nil && c.signedOut() {
-		err = jsonrpc.Errorf(codeAuthRequired, "Codex is not signed in. Use one of the sign-in methods, or run `%s login`.", name)
-	}
+	c, err := a.signedInCatalog(ctx, p.cwd())
 	return p, c, err
 }
 

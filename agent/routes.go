@@ -143,6 +143,10 @@ func (a *agent) takeEnvironmentID() string {
 // freeEnvironmentID lets another session have a stopped thread's id, but only on Codex's word that nothing of
 // this session is still loaded: that would find the other's workspace behind the id. Keeping one costs Codex a few KB.
 func (a *agent) freeEnvironmentID(ctx context.Context, t *thread) {
+	// Codex would dial the closed environment ten times a second for most of a minute. One that it never reached, it gives up at once.
+	_, _ = codex.AddEnvironment.Call(ctx, t.codex, codex.EnvironmentParams{
+		EnvironmentID: t.envID, ExecServerURL: a.exec.URL, AuthBearerToken: "opens-nothing", ConnectTimeoutMs: 1000,
+	})
 	unused := t.codex.Err() != nil || t.codex.Unused(ctx, t.envID, func(id string) bool {
 		a.mu.Lock()
 		defer a.mu.Unlock()

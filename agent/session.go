@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/coder/acp-go-sdk"
@@ -45,6 +46,8 @@ type session struct {
 	life chan struct{}
 	// saving keeps records in the order of their making.
 	saving sync.Mutex
+	// unsaved is set while the last save has failed.
+	unsaved atomic.Bool
 
 	mu       sync.Mutex
 	place    place
@@ -174,7 +177,8 @@ func (s *session) save(transcripts ...string) error {
 	if len(transcripts) > 0 {
 		err = errors.Join(err, s.stored.Sync())
 	}
-	if err = errors.Join(err, s.stored.Put(s.record())); err != nil {
+	err = errors.Join(err, s.stored.Put(s.record()))
+	if s.unsaved.Store(err != nil); err != nil {
 		s.log.Error("the session was not saved", "error", err)
 		return fmt.Errorf("the session could not be saved: %w", err)
 	}

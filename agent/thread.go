@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
 	"github.com/codexacpremote/codex-acp-remote/internal/codex"
@@ -19,6 +20,10 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 )
+
+// serversReturnTime is how long a resumed thread's first turn waits for its MCP servers, which start only then.
+// After Codex's usual second, a slow one's tools would vanish from the middle of a conversation.
+const serversReturnTime = 15 * time.Second
 
 // A thread is a resident session's presence in one Codex process: Codex's thread,
 // its subagents, and the environment that they work in. It is that environment's host.
@@ -158,6 +163,7 @@ func (t *thread) resume(ctx context.Context, ref codex.ThreadRef, options codex.
 		}
 	}
 	t.a.dropEarly(ref.ThreadID)
+	options.Config.MCPGraceMs = serversReturnTime.Milliseconds()
 	resumed, err := codex.ResumeThread.CallWhenFree(ctx, t.codex, codex.ResumeParams{ThreadRef: ref, ThreadOptions: options, ExcludeTurns: true})
 	if err != nil {
 		return err

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -35,7 +37,9 @@ func TestSessionEviction(t *testing.T) {
 			})
 		}
 		older, olderThread := open()
-		unused := a.NewSession(featWith(featStdio(t, "tools", "to-be-evicted")))
+		slow := featStdio(t, "tools", "to-be-evicted") // as one that npx starts
+		slow.Stdio.Command, slow.Stdio.Args = "sh", append([]string{"-c", `sleep 1.5; exec "$0" "$@"`, slow.Stdio.Command}, slow.Stdio.Args...)
+		unused := a.NewSession(featWith(slow))
 		unused.SetMode("full-access")
 		unused.SetOption("reasoning_effort", "high")
 		featConnected(a, unused, 1)
@@ -93,7 +97,8 @@ func TestSessionWorkNeverReachesAnothersWorkspace(t *testing.T) {
 	first.Close()
 
 	second := open("second") // takes over the first one's id, and keeps it
-	second.Run(sessBackground("7006"))
+	secondThread := sessThread(second.Run(sessBackground("7006")))
+	featEqual(t, "the second session's environment", sessEnvironment(t, a, secondThread), sessEnvironment(t, a, thread))
 	_, err := a.Client.ResumeSession(a.Context(), acp.ResumeSessionRequest{SessionId: first.ID, Cwd: a.Workspace.Path("first")})
 	featMust(t, err)
 
@@ -117,4 +122,23 @@ func TestSessionWorkNeverReachesAnothersWorkspace(t *testing.T) {
 	}
 	featEqual(t, "the number of commands under the first session's name", len(first.Calls(harness.Create, "of the first")), 4)
 	featEqual(t, "the number of its calls under other names", len(a.Calls("", "/project/first"))-len(first.Calls("", "/project/first")), 0)
+}
+
+func TestSessionThatCodexKeepsLoadedKeepsItsEnvironmentID(t *testing.T) {
+	t.Parallel()
+	a := harness.Start(t, harness.Options{Mode: "full-access", Args: sessRewriting(t, "s|thread/unsubscribe|renamed|", "")})
+	stuck := a.NewSession()
+	thread := sessThread(stuck.Run())
+	stuck.Close()
+	if next := sessThread(a.NewSession().Run()); sessEnvironment(t, a, next) == sessEnvironment(t, a, thread) {
+		t.Error("a thread that is still loaded shares its environment with another session")
+	}
+	sessWantAlive(t, a, a.ResumeSession(stuck.ID))
+}
+
+// sessEnvironment returns the first environment that a thread's transcript names.
+func sessEnvironment(t *testing.T, a *harness.Agent, thread string) string {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join(sessHome(a), "*/*/*/*"+thread+".jsonl"))
+	return featLast(t, regexp.MustCompile(`"(workspace-\d+)"`).FindStringSubmatch(sessRead(t, featLast(t, paths))))
 }

@@ -58,6 +58,33 @@ func TestSessionFolderAloneIsEnough(t *testing.T) {
 	})
 }
 
+func TestSessionGoesBackAndForthBetweenMachines(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	a := harness.Start(t, harness.Options{Model: scripted.CodeModel, Mode: "full-access", Args: []string{"--session-persist", dir}})
+	b := a.Another(func(o *harness.Options) { o.Machine = nil })
+	b.NewSession().Run() // this Codex has made its index before the session comes
+	s, unseen := a.NewSession(), a.NewSession()
+	a.Model.Script("Watch the walrus.", scripted.Text("Watching."))
+	s.Prompt("Remember the pelican.", scripted.Spawn("helper", "Watch the walrus."), scripted.WaitAgent())
+	s.Close()
+
+	s = b.LoadSession(s.ID)
+	s.Prompt("Remember the ocelot.")
+	helper := b.Model.Script("Report.", scripted.Text("All quiet."))
+	woken := s.Run(scripted.Call("collaboration.followup_task", map[string]string{"target": "helper", "message": "Report."}), scripted.Text("Asked."))
+	t.Log(woken.Outputs())
+	b.Await("the subagent", func() bool { return len(helper.Requests()) > 0 || woken.Output(0).Text != "" })
+	t.Log(len(helper.Requests()))
+	s.Close()
+	sessWantAlive(t, a, a.LoadSession(s.ID), "pelican", "ocelot")
+
+	unseen.Prompt("Remember the heron.")
+	unseen.Close()
+	featMust(t, sessDelete(b, unseen.ID))
+	sessWantNoTrace(t, dir, "heron", string(unseen.ID))
+}
+
 func TestSessionSaveCostsOneTurn(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
@@ -96,7 +123,7 @@ func TestSessionFailedSaveIsReported(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	a := harness.Start(t, harness.Options{Mode: "full-access", Args: []string{"--session-persist", dir}})
-	s := a.NewSession()
+	s, closed, lost := a.NewSession(), a.NewSession(), a.NewSession()
 	s.Prompt("Remember the pelican.")
 	manifest := filepath.Join(dir, "manifest.jsonl")
 	featMust(t, os.Rename(manifest, manifest+".aside"))
@@ -104,12 +131,18 @@ func TestSessionFailedSaveIsReported(t *testing.T) {
 
 	harness.WantContains(t, "the reply", s.Prompt("Remember the ocelot.").Reply(), "could not be saved", manifest)
 	featWantError(t, sessNew(a), -32603, "could not be saved")
+	closed.Prompt("Remember the heron.")
+	lost.Run()
+	_, err := a.Client.CloseSession(a.Context(), acp.CloseSessionRequest{SessionId: lost.ID})
+	featWantError(t, err, -32603, "could not be saved")
 
 	featMust(t, os.Remove(manifest))
 	featMust(t, os.Rename(manifest+".aside", manifest))
 	featEqual(t, "the reply once the folder is mended", s.Run().Reply(), scripted.Done)
+	closed.Close()
 	b, _ := sessMove(t, a, dir)
-	featEqual(t, "the number of sessions", len(sessTitles(t, b)), 1)
+	featEqual(t, "the number of sessions", len(sessTitles(t, b)), 3)
+	sessWantAlive(t, b, b.LoadSession(closed.ID), "heron")
 	sessWantAlive(t, b, b.LoadSession(s.ID), "pelican", "ocelot")
 }
 

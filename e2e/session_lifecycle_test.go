@@ -78,8 +78,6 @@ func TestSessionCloseResumeForkDelete(t *testing.T) {
 
 		s = a.ResumeSession(s.ID, featStdio(t, "tools", "sent-again"))
 		featEqual(t, "what a resume replays", s.UserText()+s.Reply(), "")
-		s.Run() // Codex starts a resumed thread's servers with its first turn
-		featConnected(a, s, 1)
 		harness.WantContains(t, "the server's answer", s.Run(scripted.Call("mcp__tools.who", struct{}{})).Output(0).Text, "sent-again stdio-secret")
 
 		fork := s.Fork()

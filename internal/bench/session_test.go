@@ -157,5 +157,8 @@ func sessionMemory(b *testing.B) {
 			results.add(name+": open files", fmt.Sprint(n), float64(len(files)))
 		}
 	}
+	before := d.cpu()
+	time.Sleep(time.Second)
+	fmt.Printf("\nIn the second after the last close, the agent used %.1f ms of processor time.\n", ms(d.cpu()-before))
 	results.print("After so many sessions were opened and closed", "", "")
 }

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -27,6 +28,8 @@ type Process struct {
 	stderr tail
 	done   chan struct{}
 	err    error
+
+	dismissed atomic.Bool
 }
 
 // Spawn starts Codex with the arguments, and with env added to our environment.
@@ -71,7 +74,7 @@ func Spawn(path string, args, env []string, handlers map[string]jsonrpc.Handler,
 func (p *Process) Call(ctx context.Context, method string, params, result any) error {
 	err := p.conn.Call(ctx, method, params, result)
 	if errors.Is(err, jsonrpc.ErrClosed) {
-		p.Stop()
+		p.stop()
 		return p.err
 	}
 	if err != nil && ctx.Err() == nil {
@@ -98,6 +101,14 @@ func (p *Process) Err() error {
 
 // Stop ends Codex and waits for that: by closing its input, then by TERM, then by KILL.
 func (p *Process) Stop() {
+	p.dismissed.CompareAndSwap(false, p.Err() == nil)
+	p.stop()
+}
+
+// Dismissed reports whether Stop found Codex running, so that its end is no crash.
+func (p *Process) Dismissed() bool { return p.dismissed.Load() }
+
+func (p *Process) stop() {
 	go func() { _ = p.conn.Close() }()
 	for _, signal := range []os.Signal{syscall.SIGTERM, os.Kill} {
 		select {

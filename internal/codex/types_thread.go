@@ -28,6 +28,8 @@ type ThreadConfig struct {
 	UpdatePlan  bool                 `json:"tools.update_plan.enabled"`
 	WebSearch   string               `json:"web_search,omitempty"`
 	MCPServers  map[string]MCPServer `json:"mcp_servers,omitempty"`
+	// MCPGraceMs is how long a turn waits for servers that are starting.
+	MCPGraceMs int64 `json:"mcp_optional_startup_grace_ms,omitempty"`
 }
 
 // An MCPServer defines a server, or adds to the one of that name in the user's settings.
