@@ -114,7 +114,8 @@ func (t *thread) approveCommand(ctx context.Context, req codex.CommandApproval) 
 	if t.mode() == fullAccess || !t.a.canRun() || req.Network == nil && t.isRunning(req.ItemID) {
 		return t.decision(req.ItemID, nil)
 	}
-	q := commandQuestion(req.ItemID, req.Command, executor.Resolve(t.roots[0], req.Cwd), req.Reason)
+	q := commandQuestion(req.ItemID, req.Command, executor.Resolve(t.roots[0], req.Cwd),
+		strings.TrimSpace(req.Reason+"\n\nIf you allow this command, it may run outside the sandbox."))
 	if req.Network != nil {
 		q.title, q.grants, q.always = "Connect to "+req.Network.Host, []string{"connect " + req.Network.Host}, "Always allow this host in this session"
 	}

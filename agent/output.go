@@ -96,7 +96,11 @@ func (v *view) exited(id string, code int, err error) {
 		}
 		if err != nil && open.output != nil {
 			open.output.all.add("\n" + sentence(err) + "\n")
-			change.Content = append(slices.Clone(open.Content), textContent(sentence(err)))
+			if open.output.way == asTerminal {
+				change.Content = append(slices.Clone(open.Content), textContent(sentence(err)))
+			} else { // a terminal is released by now, and must not be named again
+				change.Content = open.output.text()
+			}
 		}
 		return change
 	})

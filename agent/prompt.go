@@ -193,11 +193,11 @@ func (a *agent) steer(ctx context.Context, req acp.PromptRequest) (steered, erro
 		return steered{"promptRequired"}, nil
 	}
 	p := s.enqueue(req.Prompt)
-	go func() {
+	rescue.Go(s.log, func() {
 		if <-p.done; p.err != nil && !errors.Is(p.err, errCancelled) {
 			s.notify("error", sentence(p.err))
 		}
-	}()
+	})
 	return steered{"startedNewTurn"}, nil
 }
 

@@ -88,12 +88,12 @@ func (c *command) launch(ctx context.Context, preface string, emit execserver.Ou
 
 	// What the patches printed comes first, but nothing may be printed before Codex has its answer.
 	prefaced := make(chan struct{})
-	go func() {
+	rescue.Go(t.log, func() {
 		defer close(prefaced)
 		if preface != "" {
 			emit("stdout", []byte(preface))
 		}
-	}()
+	})
 	out := func(stream string, data []byte) {
 		<-prefaced
 		emit(stream, data)

@@ -91,7 +91,8 @@ func (t *thread) runTurn(p *prompt, start func(context.Context) (codex.TurnResul
 		}
 		if p.ctx.Err() != nil && running != "" {
 			// A review is known by the id in its reply, and a goal's later turns by their own.
-			go t.interrupt(t.ref.ThreadID, running, started.Turn.ID)
+			turn := running
+			rescue.Go(t.log, func() { t.interrupt(t.ref.ThreadID, turn, started.Turn.ID) })
 		}
 		if p.ctx.Err() != nil && deadline == nil {
 			deadline = time.After(interruptTime)
@@ -135,7 +136,7 @@ func (t *thread) turnChanged(threadID string, signal turnSignal) {
 		default: // the prompt has stopped listening
 		}
 	case cancelled && !signal.ended:
-		go t.interrupt(threadID, signal.ID)
+		rescue.Go(t.log, func() { t.interrupt(threadID, signal.ID) })
 	case signal.ended:
 		rescue.Go(t.log, func() { t.a.evict(nil) })
 	}
@@ -157,7 +158,7 @@ func (t *thread) interruptSubagents() {
 	defer t.state.Unlock()
 	for threadID, turn := range t.turns {
 		if turn != "" && (threadID != t.ref.ThreadID || t.watcher == nil) {
-			go t.interrupt(threadID, turn)
+			rescue.Go(t.log, func() { t.interrupt(threadID, turn) })
 		}
 	}
 }

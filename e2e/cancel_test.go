@@ -2,18 +2,22 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
 	"github.com/coder/acp-go-sdk"
 
 	"github.com/codexacpremote/codex-acp-remote/internal/harness"
 	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
+	"github.com/codexacpremote/codex-acp-remote/internal/testenv"
 )
 
 // cancelTurn cancels, and wants the answer although whatever the turn waits for is still held.
 func cancelTurn(t *testing.T, s *harness.Session, turn *harness.Turn) {
 	t.Helper()
+	began := time.Now()
 	s.Cancel()
 	turn.WaitFor(acp.StopReasonCancelled)
+	t.Logf("cancelled in %d ms", time.Since(began).Milliseconds())
 }
 
 func cancelWantNextPrompt(t *testing.T, a *harness.Agent, s *harness.Session) {
@@ -91,8 +95,8 @@ func TestCancelAtAnyMoment(t *testing.T) {
 
 func TestCancelReachesWhatTheTurnStartedAndNoMore(t *testing.T) {
 	t.Parallel()
-	cmdProgram(t, "setsid")
-	cmdProgram(t, "ps")
+	testenv.Program(t, "setsid")
+	testenv.Program(t, "ps")
 	a := harness.Start(t, harness.Options{Editor: harness.Toad, Model: scripted.CodeModel, Mode: "full-access"})
 	s := a.NewSession()
 	sleeps := func(seconds string) int { return cmdSleeps(a.Workspace.Processes(), seconds) }

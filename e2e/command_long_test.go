@@ -8,6 +8,7 @@ import (
 
 	"github.com/codexacpremote/codex-acp-remote/internal/harness"
 	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
+	"github.com/codexacpremote/codex-acp-remote/internal/testenv"
 )
 
 // cmdSoon is long enough that a running command has usually spoken. cmdFollow waits if it has not.
@@ -104,7 +105,7 @@ func cmdSleeps(processes []harness.Process, seconds string) (n int) {
 func TestAPythonREPL(t *testing.T) {
 	t.Parallel()
 	// A version manager's stand-in would need programs that the workspace lacks.
-	python, err := exec.Command(cmdProgram(t, "python3"), "-c", "import sys; print(sys.executable, end='')").Output()
+	python, err := exec.Command(testenv.Program(t, "python3"), "-c", "import sys; print(sys.executable, end='')").Output()
 	if err != nil {
 		t.Fatal(err)
 	}

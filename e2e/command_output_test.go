@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"regexp"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/codexacpremote/codex-acp-remote/internal/harness"
 	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
+	"github.com/codexacpremote/codex-acp-remote/internal/testenv"
 )
 
 // cmdPatience keeps a command from yielding on a loaded machine.
@@ -47,24 +47,15 @@ func (p cmdPlace) start(t *testing.T) *harness.Agent {
 		if err := os.Remove(w.Bin + "/sh"); err != nil {
 			t.Fatal(err)
 		}
-		w.Install("sh", cmdProgram(t, p.sh))
+		w.Install("sh", testenv.Program(t, p.sh))
 	}
 	if p.shell != "" {
-		w.Shell = cmdProgram(t, p.shell)
+		w.Shell = testenv.Program(t, p.shell)
 		w.Env = append(w.Env, "SHELL="+w.Shell)
 		w.Write(w.Home+"/.zshrc", "echo '"+harness.Banner+"'\n")
 	}
 	p.Workspace, p.Mode = w, "full-access"
 	return harness.Start(t, p.Options)
-}
-
-func cmdProgram(t *testing.T, name string) string {
-	t.Helper()
-	program, err := exec.LookPath(name)
-	if err != nil {
-		t.Skipf("%s is not installed", name)
-	}
-	return program
 }
 
 // cmdEachPlace runs test in full access in each of cmdPlaces.
@@ -125,6 +116,10 @@ func TestCommandsGiveTheirOwnOutput(t *testing.T) {
 		}
 		harness.WantContains(t, "the first terminal", calls[0].Screen, "hello")
 
+		// More than any terminal is asked to keep.
+		text := s.Run(cmdExec(`awk 'BEGIN { while (i++ < 50000) print "line " i }'`)).Output(0).Text
+		harness.WantContains(t, "a long output", text, "line 1\nline 2\n", "line 49999\nline 50000\n")
+
 		turn = s.Run(cmdExec("touch ran", scripted.Workdir("nowhere")), cmdExec("env"))
 		harness.WantContains(t, "the error", turn.Output(0).Text, "does not exist", "/nowhere")
 		if turn.Output(0).ExitCode == 0 || a.Workspace.Exists("ran") {
@@ -156,7 +151,7 @@ var cmdFloods = map[string]string{
 }
 
 // cmdWantFlood runs a flood, and checks what the model and the editor get of it.
-func cmdWantFlood(t *testing.T, a *harness.Agent, s *harness.Session, script string) *harness.Turn {
+func cmdWantFlood(t *testing.T, a *harness.Agent, s *harness.Session, script string) {
 	t.Helper()
 	before := cmdPeakMemory(t, a.PID())
 	turn := s.Run(scripted.Exec(script, cmdPatience))
@@ -177,14 +172,13 @@ func cmdWantFlood(t *testing.T, a *harness.Agent, s *harness.Session, script str
 			t.Errorf("the agent sent a line of %d bytes", len(line))
 		}
 	}
-	return turn
 }
 
 func TestAFloodShowsItsStartAndEnd(t *testing.T) {
 	t.Parallel()
 	for name, opts := range map[string]harness.Options{
 		"keeps the head": {Editor: harness.Zed, Mode: "full-access"},
-		"keeps the tail": {Editor: harness.Acpx, Mode: "full-access", Model: scripted.CodeModel},
+		"keeps the tail": {Editor: harness.Acpx, Tools: harness.BusyBox, Mode: "full-access", Model: scripted.CodeModel},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

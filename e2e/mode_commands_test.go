@@ -11,6 +11,7 @@ import (
 	"github.com/codexacpremote/codex-acp-remote/internal/execserver"
 	"github.com/codexacpremote/codex-acp-remote/internal/harness"
 	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
+	"github.com/codexacpremote/codex-acp-remote/internal/testenv"
 )
 
 // modeEachEditor runs test for each editor. The kinds of model take turns, starting with first.
@@ -69,14 +70,14 @@ func modeWant(t *testing.T, w *harness.Workspace, names ...string) {
 
 func modeRepository(t *testing.T, w *harness.Workspace) {
 	t.Helper()
-	cmdProgram(t, "git")
+	testenv.Program(t, "git")
 	w.Write("a.txt", "one\n")
 	w.Sh("git init -q . && git add . && git -c user.name=test -c user.email=test@example.com commit -qm first && echo two >>a.txt")
 }
 
 func TestModesWithNoSandbox(t *testing.T) {
 	modeEachEditor(t, 0, func(t *testing.T, opts harness.Options) {
-		cmdProgram(t, "rg")
+		testenv.Program(t, "rg")
 		a := harness.Start(t, opts)
 		w := a.Workspace
 		modeRepository(t, w)
@@ -252,7 +253,7 @@ func TestAnOldGitRunsUnaskedOnlyBesideItsRepository(t *testing.T) {
 	w.Write("sub/b.txt", "")
 	elsewhere := []scripted.Step{cmdExec("git status", scripted.Workdir("sub")), cmdExec("cd sub && git status"), cmdExec("git -C sub status")}
 	pretend := func(version string) *harness.Session {
-		w.Write(w.Bin+"/git", "#!/bin/sh\n[ \"$1\" = --version ] && exec echo git version "+version+"\nexec "+cmdProgram(t, "git")+" \"$@\"\n")
+		w.Write(w.Bin+"/git", "#!/bin/sh\n[ \"$1\" = --version ] && exec echo git version "+version+"\nexec "+testenv.Program(t, "git")+" \"$@\"\n")
 		return a.NewSession()
 	}
 	modeAsks(t, a, pretend("2.38.0"), nil, elsewhere...)

@@ -56,7 +56,8 @@ type Process struct {
 
 	stop      context.CancelFunc
 	lastInput atomic.Pointer[time.Time]
-	starting  atomic.Bool // terminal/create is unanswered
+	starting  atomic.Bool   // terminal/create is unanswered
+	gone      chan struct{} // closed once the terminal is released; nil before it is asked for
 
 	done chan struct{}
 	code int
@@ -128,21 +129,42 @@ func (p *Process) reach(ctx context.Context, how string, env ...acp.EnvVariable)
 	return err
 }
 
-// cleanUp kills what a command left, and removes its spool. The watchdog does that
+// cleanUp ends the terminal, kills what the command left, and removes its spool. The watchdog does that
 // when the client kills the terminal, but a client that has not named the terminal cannot be asked to.
 func (p *Process) cleanUp(endTerminal func()) {
-	if p.cmd.Wrapper == nil {
-		endTerminal()
+	if p.gone == nil { // there may be an uploaded script
+		p.w.sweep(p.spool)
+		return
 	}
-	defer time.AfterFunc(sandboxGrace, endTerminal).Stop()
+	if p.cmd.Wrapper != nil {
+		late := time.AfterFunc(sandboxGrace, endTerminal)
+		p.w.sweep(p.spool)
+		late.Stop()
+	}
+	endTerminal()
 	for pause := 100 * time.Millisecond; pause < time.Minute; pause *= 2 {
-		again := p.starting.Load()
-		_, err := p.w.helper(context.Background(), p.spool+script("spool", "signal")+"kill_all; remove_spool\n")
-		if endTerminal(); err != nil || !again {
+		select {
+		case <-p.gone: // only now can nothing make the spool again
+			p.w.sweep(p.spool)
 			return
+		case <-time.After(pause):
+			if p.starting.Load() && !p.w.sweep(p.spool) {
+				return
+			}
 		}
-		time.Sleep(pause)
 	}
+	p.w.sweep(p.spool)
+}
+
+// sweep kills the spool's command and removes it. If that fails, Close tries to remove it.
+func (w *Workspace) sweep(spool string) (swept bool) {
+	_, err := w.helper(context.Background(), spool+script("spool", "signal")+"kill_all; remove_spool\n")
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.litter = slices.DeleteFunc(w.litter, func(s string) bool { return s == spool }); err != nil {
+		w.litter = append(w.litter, spool)
+	}
+	return err == nil
 }
 
 // run returns clean if nothing of the command is left in the workspace. The terminal is killed when its own context ends.
@@ -155,6 +177,8 @@ func (p *Process) run(ctx, terminal context.Context) (code int, clean bool, err 
 		return 0, false, err
 	}
 	p.starting.Store(true)
+	p.gone = make(chan struct{})
+	l.gone = func() { close(p.gone) }
 	ended := make(chan terminalResult, 1)
 	go func() {
 		end, err := p.w.runTerminal(terminal, l)

@@ -182,6 +182,9 @@ type shown struct {
 // from returns the output past offset. A client may have kept less of it than it was asked to.
 func (s shown) from(offset int) string {
 	lost := max(0, s.size-len(s.text))
+	if strings.Contains(s.text, "\uFFFD") { // one may stand for a run of stray bytes
+		lost = 0
+	}
 	if offset < lost {
 		return omission(lost-offset) + s.text
 	}

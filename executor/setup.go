@@ -77,13 +77,13 @@ func (w *Workspace) withScratch(ctx context.Context, body string) (string, error
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
-	spool := "d=${TMPDIR:-/tmp}/" + w.cfg.Shared.spoolName + "/" + nonce() + "\n" + script("spool")
+	spool := "d=${TMPDIR:-/tmp}/" + w.cfg.Shared.spoolName + "/" + nonce() + "\n"
 	patient, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(scratchGrace, cancel) })()
-	out, err := w.helper(patient, spool+body)
+	out, err := w.helper(patient, spool+script("spool")+body)
 	if errors.Is(err, context.Canceled) || errors.Is(err, errTimeout) {
-		w.chores.start(func() { _, _ = w.helper(context.Background(), spool+"remove_spool\n") })
+		w.chores.start(func() { w.sweep(spool) })
 	}
 	return out, err
 }

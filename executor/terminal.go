@@ -31,19 +31,27 @@ type launch struct {
 	limit  int64
 	// answered is told the terminal's id while that is still valid, or "" if there is none.
 	answered func(acp.TerminalId)
+	// gone is called once the client has let go of the terminal, or is known to have made none.
+	gone func()
 }
 
 // runTerminal runs a script to its end. However it returns, the terminal is
 // released, even one that the client creates after ctx has ended.
 func (w *Workspace) runTerminal(ctx context.Context, l launch) (ending, error) {
+	if l.gone == nil {
+		l.gone = func() {}
+	}
 	if w.cfg.Terminals == nil {
+		l.gone()
 		return ending{}, ErrNoTerminal
 	}
 	if ctx.Err() != nil {
+		l.gone()
 		return ending{}, context.Cause(ctx)
 	}
 	done := make(chan terminalResult, 1)
 	w.chores.start(func() {
+		defer l.gone()
 		id, err := w.createTerminal(context.WithoutCancel(ctx), l)
 		if l.answered != nil {
 			l.answered(id)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -65,6 +66,7 @@ type Workspace struct {
 	latest    map[string]*File // by path: the last read, unless something may have changed the file since
 	epoch     int              // counts the times that latest was emptied
 	turnStart time.Time
+	litter    []string            // spools that could not be removed
 	diverged  map[string]checksum // by path: a command's result that the editor never took up
 }
 
@@ -108,6 +110,14 @@ func (w *Workspace) Log() hclog.Logger { return w.cfg.Log }
 // Stop the commands first.
 func (w *Workspace) Close(ctx context.Context) {
 	w.cancel()
+	w.mu.Lock()
+	litter := slices.Clone(w.litter)
+	w.mu.Unlock()
+	if len(litter) > 0 { // not killing: by now their process ids may be others'
+		w.chores.start(func() {
+			_, _ = w.helper(context.Background(), script("spool")+strings.Join(litter, "remove_spool\n")+"remove_spool\n")
+		})
+	}
 	w.chores.wait(ctx)
 }
 

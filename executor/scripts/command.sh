@@ -14,9 +14,7 @@ exec 9<>"$d/life" 8<"$d/life"
 
 # The command gets a process group of its own. In it a watchdog reads a pipe that
 # only this shell can write, so however the client kills us, the group dies too.
-group=setsid
-command -v setsid >/dev/null || { group=; set -m; }
-$group sh -c "$library"'
+set -- sh -c "$library"'
 	d=$1
 	echo $$ $2 >"$d/pid"
 	( (
@@ -27,7 +25,13 @@ $group sh -c "$library"'
 	cd "$3" 2>/dev/null || { printf "The working directory does not exist or cannot be entered: %s\n" "$3"; exit 1; }
 	shift 3
 	ACP_SPOOL=$d exec "$@"
-' sh "$d" "$tee $$" "$workdir" "$@" 9>&-
+' sh "$d" "$tee $$" "$workdir" "$@"
+if command -v setsid >/dev/null; then set -- setsid "$@"; else set -m; fi
+# With job control, a shell takes the interrupt of a foreground job for its own. Without, a background job ignores it.
+case $- in
+*m*) "$@" 9>&- & wait $! ;;
+*) "$@" 9>&- ;;
+esac
 code=$?
 set +m
 echo ended >&9

@@ -1,11 +1,12 @@
-# family PID prints the process and its descendants. Without ps it prints nothing.
+# family PID prints the process and its descendants. Without ps it finds none.
 family() {
+	echo $1
 	ps -A -o pid= -o ppid= | awk -v root=$1 '
 		{ parent[$1] = $2 }
 		END {
 			for (p in parent) {
 				for (q = p + 0; q > 1 && q != root && (q in parent); q = parent[q] + 0) continue
-				if (q == root) print p
+				if (q == root && p != root) print p
 			}
 		}'
 }
@@ -15,7 +16,7 @@ relay() { [ -p "$d/signals" ] && echo $1 1<>"$d/signals"; }
 interrupt() {
 	relay INT && return
 	read pid others <"$d/leader" || read pid others <"$d/pid" || return 0
-	kill -INT -$pid || kill -INT $(family $pid) $pid || :
+	kill -INT -$pid || kill -INT $(family $pid) || :
 } 2>/dev/null
 # Kills the command, with the children that have groups of their own.
 # A sandbox gets time to end by itself: killed, it would leave its mount points in the project.
@@ -28,7 +29,7 @@ kill_all() {
 		while kill -0 $pid && [ $((tries += 1)) -le 40 ]; do sleep 0.05; done
 	fi
 	remove_spool
-	kill -9 "$@" $pid
+	kill -9 "$@"
 	kill -9 -$leader
 	kill -9 -$pid || :
 } 2>/dev/null

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -82,9 +83,15 @@ func (n *Native) info(ctx context.Context) (environmentInfo, error) {
 func (n *Native) Close() {
 	n.starting.Lock()
 	defer n.starting.Unlock()
-	if n.closed = true; n.server != nil {
-		n.server.Stop()
+	if n.closed = true; n.server == nil {
+		return
 	}
+	var ending sync.WaitGroup
+	for _, p := range n.processes.Range {
+		ending.Go(p.(*nativeProcess).endSandbox)
+	}
+	ending.Wait()
+	n.server.Stop()
 }
 
 // Confines reports whether Codex's sandbox can be relied on here. On Windows it is off unless it was set up.
@@ -97,7 +104,7 @@ func (n *Native) Start(ctx context.Context, req *StartRequest, confine bool, out
 		return nil, err
 	}
 	// Sessions share the server, and Codex numbers each one's MCP servers from 1.
-	p := &nativeProcess{server: server, ref: processRef{rand.Text()}, out: out, early: map[int]processEvent{}, closed: make(chan struct{})}
+	p := &nativeProcess{server: server, ref: processRef{rand.Text()}, out: out, confined: confine, early: map[int]processEvent{}, closed: make(chan struct{})}
 	changes := struct {
 		processRef
 		Argv    []string          `json:"argv"`
@@ -117,6 +124,7 @@ func (n *Native) Start(ctx context.Context, req *StartRequest, confine bool, out
 		p.forget()
 		return nil, fmt.Errorf("cannot start %s in %s: %w", req.Argv[0], req.Dir(), err)
 	}
+	go p.begin()
 	return p, nil
 }
 
@@ -131,20 +139,38 @@ func overlay(object json.RawMessage, changes any) (json.RawMessage, error) {
 }
 
 type nativeProcess struct {
-	server *codex.Process
-	ref    processRef
-	out    Output
-	forget func()
-	closed chan struct{}
+	server   *codex.Process
+	ref      processRef
+	out      Output
+	confined bool
+	forget   func()
+	closed   chan struct{}
 
-	// These belong to the goroutine that reads the server.
+	mu    sync.Mutex
+	begun bool
 	seq   int
 	early map[int]processEvent // events can overtake each other
 	code  int
 }
 
+// begin lets events through. One may come before the answer to process/start. Passing it on
+// then would wait for that answer, on the goroutine that has to read it.
+func (p *nativeProcess) begin() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.begun = true
+	p.deliver()
+}
+
 func (p *nativeProcess) take(event processEvent) {
-	p.early[event.Seq] = event
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.early[event.Seq] = event; p.begun {
+		p.deliver()
+	}
+}
+
+func (p *nativeProcess) deliver() {
 	for event, ok := p.early[p.seq+1]; ok; event, ok = p.early[p.seq+1] {
 		p.seq++
 		delete(p.early, p.seq)
@@ -153,7 +179,7 @@ func (p *nativeProcess) take(event processEvent) {
 			p.out(event.Stream, event.Chunk)
 		case event.ExitCode != nil:
 			p.code = *event.ExitCode
-			p.Kill() // its children, which may hold the output open
+			go p.terminate() // its children, which may hold the output open
 		default:
 			close(p.closed)
 		}
@@ -185,6 +211,28 @@ func (p *nativeProcess) Interrupt(ctx context.Context) error {
 	return p.server.Call(ctx, "process/signal", signalParams{p.ref, "interrupt"}, nil)
 }
 
+// sandboxGrace is how long Codex's sandbox has to end at an interrupt.
+const sandboxGrace = 2 * time.Second
+
+// endSandbox lets a sandbox end by itself: killed, it would leave its mount points in the project.
+func (p *nativeProcess) endSandbox() {
+	ctx, cancel := context.WithTimeout(context.Background(), sandboxGrace)
+	defer cancel()
+	if p.confined && p.Interrupt(ctx) == nil {
+		select {
+		case <-p.closed:
+		case <-ctx.Done():
+		}
+	}
+}
+
 func (p *nativeProcess) Kill() {
-	go func() { _ = p.server.Call(context.Background(), "process/terminate", p.ref, nil) }() // it may have ended
+	go func() {
+		p.endSandbox()
+		p.terminate()
+	}()
+}
+
+func (p *nativeProcess) terminate() {
+	_ = p.server.Call(context.Background(), "process/terminate", p.ref, nil) // it may have ended
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/testenv"
 )
 
 // scripts returns a file's lines, in which ⏎ stands for a newline.
@@ -49,9 +51,10 @@ type tree struct {
 }
 
 func newTree(t *testing.T) tree {
-	if _, err := exec.LookPath("git"); err != nil || runtime.GOOS == "windows" {
-		t.Skip("needs git and a POSIX shell")
+	if runtime.GOOS == "windows" {
+		t.Skip("needs a POSIX shell")
 	}
+	testenv.Program(t, "git")
 	tr := tree{t, t.TempDir()}
 	tr.must(`mkdir src; printf 'b\na\nfoo\n' | tee f g src/a.go src/b.go >'a b'
 		touch ./--pre=rm ./-i ./-oout ./--output=out ./-delete ./--output=x.go
@@ -97,9 +100,7 @@ func (tr tree) state() map[string]string {
 func eachShell(t *testing.T, test func(t *testing.T, shell []string)) {
 	for _, shell := range [][]string{{"bash"}, {"dash"}, {"busybox", "sh"}, {"zsh", "-f", "-o", "extended_glob"}} {
 		t.Run(shell[0], func(t *testing.T) {
-			if _, err := exec.LookPath(shell[0]); err != nil {
-				t.Skip(err)
-			}
+			testenv.Program(t, shell[0])
 			t.Parallel()
 			test(t, shell)
 		})
