@@ -16,7 +16,7 @@ import (
 )
 
 // An entry is one line of a session's journal, which holds what a load replays and what /undo needs.
-// It has one of its members. docs/sessions.md describes the format: released ones must stay readable.
+// It has one of its members. docs/session-format.md describes the format: released ones must stay readable.
 type entry struct {
 	Prompt []acp.ContentBlock `json:"prompt,omitempty"`
 	Text   *textEntry         `json:"text,omitempty"`

@@ -72,10 +72,8 @@ func TestSessionGoesBackAndForthBetweenMachines(t *testing.T) {
 	s = b.LoadSession(s.ID)
 	s.Prompt("Remember the ocelot.")
 	helper := b.Model.Script("Report.", scripted.Text("All quiet."))
-	woken := s.Run(scripted.Call("collaboration.followup_task", map[string]string{"target": "helper", "message": "Report."}), scripted.Text("Asked."))
-	t.Log(woken.Outputs())
-	b.Await("the subagent", func() bool { return len(helper.Requests()) > 0 || woken.Output(0).Text != "" })
-	t.Log(len(helper.Requests()))
+	s.Run(scripted.Call("collaboration.followup_task", map[string]string{"target": "helper", "message": "Report."}), scripted.WaitAgent())
+	harness.WantContains(t, "what the subagent remembers", featLast(t, helper.Requests()).Text(), "Watching.")
 	s.Close()
 	sessWantAlive(t, a, a.LoadSession(s.ID), "pelican", "ocelot")
 

@@ -53,6 +53,16 @@ func (h *Session) RestoreTranscript(rec Record, codexHome string) (path string, 
 	return path, err
 }
 
+// Transcripts returns the places, each YYYY/MM/DD/NAME, of the transcripts that were saved.
+func (h *Session) Transcripts() (places []string, err error) {
+	err = h.do("list the transcripts of", func() error {
+		headers, err := h.mirrorHeaders()
+		places = slices.Sorted(maps.Keys(headers))
+		return err
+	})
+	return places, err
+}
+
 // RemoveTranscripts removes the session's transcripts from codexHome/sessions
 // and from the store's folder. Call it before Delete, which forgets their places.
 func (h *Session) RemoveTranscripts(rec Record, codexHome string) error {

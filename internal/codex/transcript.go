@@ -2,10 +2,23 @@ package codex
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"io"
 	"os"
+	"regexp"
 )
+
+// Index has Codex enter the transcripts of a thread's subagents in its database. It cannot wake
+// those that came from another machine until then. One that it cannot read costs only itself.
+func (s *Server) Index(ctx context.Context, transcripts []string, mainThreadID string) {
+	name := regexp.MustCompile(`([0-9a-f-]{36})\.jsonl$`)
+	for _, path := range transcripts {
+		if match := name.FindStringSubmatch(path); match != nil && match[1] != mainThreadID {
+			_, _ = ReadThread.Call(ctx, s, ThreadRef{match[1]})
+		}
+	}
+}
 
 // LastToolCall returns the model's latest tool call in a transcript that is being written:
 // an id, and its input or arguments. Codex records a call before it runs it, in a resumed
