@@ -32,6 +32,8 @@ type change struct {
 	// Overwritten is the file that a move replaced.
 	Overwritten     *blob  `json:"overwritten,omitempty"`
 	OverwrittenMode string `json:"overwrittenMode,omitempty"`
+	// Folders were made for the file.
+	Folders []string `json:"folders,omitempty"`
 	// Replaces marks a new file that may stand where a command of the same turn removed one.
 	Replaces bool `json:"replaces,omitempty"`
 }
@@ -77,7 +79,7 @@ func contentOf(f *executor.File) *blob {
 func changesOf(edits []executor.Edit) []change {
 	changes := make([]change, len(edits))
 	for i, e := range edits {
-		c := change{Path: e.File.Path, Before: contentOf(e.File), Mode: e.File.Mode}
+		c := change{Path: e.File.Path, Before: contentOf(e.File), Mode: e.File.Mode, Folders: e.Target().MissingFolders()}
 		if !e.Delete {
 			c.After = new(blob(e.Text))
 		}

@@ -103,6 +103,8 @@ func applyOp(draft *executor.Draft, op patch.Op) error {
 		return err
 	case op.Kind == patch.Delete:
 		draft.Remove(op.Path)
+	case op.Kind == patch.Add:
+		draft.Write(op.Path, patch.Replace(old, text), "")
 	default:
 		if draft.Write(op.Path, text, ""); op.MoveTo != "" {
 			draft.Move(op.Path, op.MoveTo)

@@ -26,9 +26,9 @@ func (in invocation) undo() (acp.StopReason, error) {
 	if turn == "" {
 		return in.reply("There are no patches to undo. " + undoCaveat)
 	}
-	var paths, kept []string
+	var paths, folders, kept []string
 	for _, c := range changes {
-		paths = append(paths, c.Path, cmp.Or(c.MoveTo, c.Path))
+		paths, folders = append(paths, c.Path, cmp.Or(c.MoveTo, c.Path)), append(folders, c.Folders...)
 	}
 	draft, err := in.draft(in.prompt.ctx, paths)
 	for _, c := range slices.Backward(changes) {
@@ -59,6 +59,7 @@ func (in invocation) undo() (acp.StopReason, error) {
 		in.view.show(toolCall{ID: call.ID, Status: completed})
 	}
 	in.view.record(entry{Undone: turn})
+	in.workspace.RemoveEmptyFolders(in.prompt.ctx, folders)
 	if err := in.tell(in.ref.ThreadID, fmt.Sprintf(
 		"The user ran /undo, which reversed the patches of your latest turn that still had any. Files changed back: %q. %s", names, undoCaveat)); err != nil {
 		in.notify("warning", "The model could not be told of the undo: "+err.Error())

@@ -17,7 +17,7 @@ import (
 
 func TestEditsInEveryEditor(t *testing.T) {
 	editEverywhere(t, nil,
-		editKeepsSavedForms, editMendsCodexFaults, editSparesOtherEncodings, editTakesOddNames,
+		editKeepsSavedForms, editKeepsFormsHoweverWritten, editMendsCodexFaults, editSparesOtherEncodings, editTakesOddNames,
 		editTellsMissingFromEmpty, editReachesOutside, editViewsImages,
 		editUndoesAFailedFolder, editUndoesARefusedWrite, editUndoesOnCancel,
 		editKeepsTyping, editOutwaitsLag, editRunsLeadingPatches,
@@ -51,6 +51,20 @@ func editKeepsSavedForms(r *editRig) {
 	r.wantDiff(r.lastEdit(turn), "lf", before["lf"], after["lf"])
 	r.s.Prompt("/undo")
 	r.w.WantFiles(before)
+}
+
+// A model may write a whole file anew, quote the byte order mark, or put a CR in a line.
+func editKeepsFormsHoweverWritten(r *editRig) {
+	for _, way := range []string{"tool", "script"} {
+		r.begin("full-access", harness.Files{
+			way + "-anew": "\ufeffold\r\n", way + "-quoted": "\ufeffusing\r\n", way + "-above": "\ufeffspace\n", way + "-unquoted": "\ufeffother\n", way + "-cr": "a\nb\n",
+		})
+		r.s.Run(editWays[way](editAdd(way+"-anew", "new") + editSwap(way+"-quoted", "\ufeffusing", "\ufeffused") +
+			"*** Update File: " + way + "-above\n@@\n+top\n \ufeffspace\n" + editSwap(way+"-unquoted", "other", "same") + editSwap(way+"-cr", "b", "50%\r100%")))
+		r.w.WantFiles(harness.Files{
+			way + "-anew": "\ufeffnew\r\n", way + "-quoted": "\ufeffused\r\n", way + "-above": "\ufefftop\nspace\n", way + "-unquoted": "\ufeffsame\n", way + "-cr": "a\n50%\r100%\n",
+		})
+	}
 }
 
 func editMendsCodexFaults(r *editRig) {

@@ -64,6 +64,7 @@ func TestEditsWithABadClient(t *testing.T) {
 	r := startEditRig(t, harness.Options{Tools: harness.Dash})
 	editUndoesAFailedDelete(r)
 	editNamesWhatStaysChanged(r)
+	editKeepsTypingThroughAFailure(r)
 	editSurvivesBadAnswers(r)
 	editRefusesADivergedBuffer(r)
 }
@@ -103,6 +104,21 @@ func editNamesWhatStaysChanged(r *editRig) {
 	}
 }
 
+func editKeepsTypingThroughAFailure(r *editRig) {
+	r.begin("auto", harness.Files{"busy": "a\nb\n"})
+	defer r.a.Fail(func(c harness.Call) bool {
+		writes := harness.On(harness.Write, "/busy", "theirs")(c)
+		if writes {
+			r.a.Type("busy", "mine\nb\ntyped\n")
+		}
+		return writes
+	}, "the buffer has changed").Release()
+	r.wantFailure(r.patch(editSwap("busy", "a", "theirs")), "the buffer has changed")
+	if got := r.a.Buffer("busy"); got != "mine\nb\ntyped\n" {
+		r.Errorf("after a refused write the editor shows %q", got)
+	}
+}
+
 func editSurvivesBadAnswers(r *editRig) {
 	files := harness.Files{"kept": "x\n"}
 	r.begin("auto", files)
@@ -137,6 +153,19 @@ func editRefusesADivergedBuffer(r *editRig) {
 	turn := r.s.Run(scripted.Exec("echo command >>both"), scripted.Patch(editSwap("both", "a", "A")))
 	harness.WantContains(r, "the refusal", editNews(turn), "save or reload")
 	r.wantText("both", "a\nb\ncommand\n")
+}
+
+// A removal that the client starts late must not find the moved text gone from its new place.
+func TestEditsWithALateTerminal(t *testing.T) {
+	t.Parallel()
+	r := startEditRig(t, harness.Options{Args: []string{"--client-timeout=8s"}})
+	r.begin("auto", harness.Files{"early": "precious\n"})
+	held := r.a.Hold(harness.On(harness.Create, "mv --").Nth(1))
+	turn := r.patch(editMove("early", "late", "precious"))
+	held.Release()
+	r.wantFailure(turn, "did not answer within 8s", "may stay changed: "+strings.ToLower(r.w.Path("early")), "/late")
+	r.a.Stop()
+	r.wantText("late", "precious\n")
 }
 
 func TestEditsWithASilentClient(t *testing.T) {

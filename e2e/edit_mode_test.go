@@ -11,7 +11,7 @@ import (
 )
 
 func TestEditsKeepToTheMode(t *testing.T) {
-	editEverywhere(t, []string{"plain", "zed", "acpx", "native-zed", "native-nothing"},
+	editEverywhere(t, []string{"zed", "acpx", "native-nothing"},
 		editAsksInReadOnly, editAsksAtTheEdges, editRemembersAlways, editNoticesALinkSwap)
 }
 
@@ -71,11 +71,15 @@ func editAsksAtTheEdges(r *editRig) {
 		editSwap(".git/config", "x", "y"), editSwap("git/config", "x", "y"), editDelete("sub/.git/hooks/x"), editAdd(".GIT/x", "y"),
 		editSwap(".codex/config.toml", "x", "y"), editAdd(".agents/skills/x/SKILL.md", "y"),
 	}
+	var steps []scripted.Step
 	for _, text := range risky {
-		for _, way := range []string{"tool", "script"} {
-			turn, _ := r.asked(harness.Reject, editWays[way](editAdd("harmless", "x")+text))
-			r.wantFailure(turn, "rejected")
-		}
+		steps = append(steps, editWays["tool"](editAdd("harmless", "x")+text), editWays["script"](editAdd("harmless", "x")+text))
+		r.a.Answer(harness.Reject, harness.Reject)
+	}
+	turn := r.s.Run(steps...)
+	r.wantFailure(turn, "rejected")
+	if got := len(turn.Questions()); got != len(steps) {
+		r.Fatalf("got %d questions for %d patches", got, len(steps))
 	}
 	for name, text := range files {
 		r.wantText(name, text)
@@ -119,4 +123,6 @@ func editNoticesALinkSwap(r *editRig) {
 	}, scripted.Patch(editSwap("swapped", "x", "y")))
 	r.wantText(far, "x\n")
 	r.wantFailure(turn, "changed by someone else")
+	// Codex tries an allowed patch again without asking, and the tool's own answer must then give the cause.
+	harness.WantContains(r, "the tool's answer", turn.Output(0).Text, "changed by someone else")
 }

@@ -40,9 +40,18 @@ func editSessionsLoseNoUpdate(r *editRig) {
 		turns = append(turns, s.Send(fmt.Sprint("Edit line ", hand), editOwnLine("sessions", hand)...))
 	}
 	for _, turn := range turns {
-		turn.Finish()
+		r.wantApplied(turn.Finish().Outputs())
 	}
 	r.wantText("sessions", editLines("d"))
+}
+
+func (r *editRig) wantApplied(outputs []scripted.Output) {
+	r.Helper()
+	for _, output := range outputs {
+		if output.Text != "{}" && !strings.Contains(output.Text, "Success") {
+			r.Errorf("a patch failed: %q", output.Text)
+		}
+	}
 }
 
 // editDelegate starts a subagent for each list of steps, and ends the turn once they have played them.

@@ -39,6 +39,7 @@ func undoGoesBackTurnByTurn(r *editRig) {
 	r.undo("dos")
 	r.w.WantFiles(first)
 	r.wantMode("script", 0o755)
+	r.wantAbsent("new")
 	r.undo("no patches to undo")
 }
 

@@ -161,7 +161,7 @@ func (w *Workspace) putAll(ctx context.Context, puts []*put) error {
 	var homeless []*put
 	var folders arrangement
 	for _, p := range puts {
-		if p.err != nil && !p.direct() && !errors.Is(p.err, errTimeout) && len(p.file.missingFolders()) > 0 {
+		if p.err != nil && !p.direct() && !errors.Is(p.err, errTimeout) && len(p.file.MissingFolders()) > 0 {
 			homeless = append(homeless, p)
 			folders.makeDirs = append(folders.makeDirs, path.Dir(p.file.Real))
 		}
@@ -188,8 +188,8 @@ func (w *Workspace) putAll(ctx context.Context, puts []*put) error {
 	return nil
 }
 
-// missingFolders returns the folders that must be made for a new file, deepest first.
-func (f *File) missingFolders() []string {
+// MissingFolders returns the folders that must be made for a new file, deepest first.
+func (f *File) MissingFolders() []string {
 	if f.Real == "" {
 		return nil
 	}

@@ -131,7 +131,7 @@ func (d shellDisk) read(ctx context.Context, file Info) (string, error) {
 	}
 	data := strings.Join(parts, "")
 	if !file.sum.fits(data) {
-		return "", errors.New("it changed while it was being read")
+		return "", errTorn
 	}
 	return data, nil
 }

@@ -98,7 +98,7 @@ func (w *Workspace) rebase(ctx context.Context, edits []Edit) ([]Edit, error) {
 		return edits, nil
 	}
 	now := map[string]*File{}
-	for _, f := range w.Read(ctx, slices.Compact(stale)...) {
+	for _, f := range w.read(ctx, slices.Compact(stale)) {
 		if now[f.Path] = f; f.Err != nil {
 			return nil, f.Err
 		}

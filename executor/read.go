@@ -23,7 +23,10 @@ const (
 	lagLimit = 3 * time.Second
 )
 
-var errNoFiles = errors.New("the client offers no file access")
+var (
+	errNoFiles = errors.New("the client offers no file access")
+	errTorn    = errors.New("it changed while it was being read")
+)
 
 // A File is a path as it was at one moment: what edits start from.
 type File struct {
@@ -56,10 +59,7 @@ func (h hidden) view(text string) string {
 }
 
 // shows reports whether a client's text is saved, apart from what a client may hide.
-func shows(text, saved string) bool {
-	plain := patch.Plain(saved)
-	return patch.Plain(text) == plain || patch.Plain(patch.BOM+text) == plain
-}
+func shows(text, saved string) bool { return patch.Plain(text) == patch.Plain(saved) }
 
 // marks counts the bytes of the byte order marks at the start of text. A client hides only the first.
 func marks(text string) int { return len(text) - len(strings.TrimLeft(text, patch.BOM)) }
@@ -99,7 +99,37 @@ func (w *Workspace) ReadText(ctx context.Context, p string) (string, error) {
 
 // Read reads files for editing, all at once. It asks the client for their text and
 // the disk for their checksums, and fetches bytes from the disk only where the two disagree.
+// A file that was being written meanwhile is read again, with other sessions kept out.
 func (w *Workspace) Read(ctx context.Context, paths ...string) []*File {
+	files := w.read(ctx, paths)
+	var (
+		torn        []int
+		again, keys []string
+	)
+	for i, f := range files {
+		if w.cfg.Shared.isLocked(f.key()) || w.Overtaken(f) || errors.Is(f.Err, errTorn) {
+			torn, again, keys = append(torn, i), append(again, f.Path), append(keys, f.key())
+		}
+	}
+	if len(torn) == 0 {
+		return files
+	}
+	unlock, err := w.cfg.Shared.lock(ctx, keys)
+	if err != nil {
+		for _, i := range torn {
+			files[i] = &File{Info: files[i].Info, Err: err}
+		}
+		return files
+	}
+	defer unlock()
+	for i, f := range w.read(ctx, again) {
+		files[torn[i]] = f
+	}
+	return files
+}
+
+// read is Read for a caller that holds the files' lock, or checks afterwards.
+func (w *Workspace) read(ctx context.Context, paths []string) []*File {
 	w.mu.Lock()
 	epoch := w.epoch
 	w.mu.Unlock()
@@ -252,9 +282,6 @@ func (w *Workspace) reconcile(ctx context.Context, f *File, b buffer) error {
 	delete(w.diverged, f.Path)
 	w.mu.Unlock()
 	f.hidden = hidden{cr: strings.Contains(saved, "\r") && !strings.Contains(b.text, "\r"), bom: marks(saved) > marks(b.text)}
-	if f.hidden.bom {
-		b.text = patch.BOM + b.text
-	}
 	switch {
 	case shows(b.text, saved):
 		f.Text = saved

@@ -54,9 +54,9 @@ func (w *Workspace) restore(ctx context.Context, puts, unsure []*put, litter []s
 	}
 	r := restoration{modes: map[*File]string{}, last: arrangement{mark: nonce(), discard: litter}}
 	// A write that failed may still have happened, so every file is read. Zed needs that read anyway.
-	for i, now := range w.Read(ctx, paths...) {
+	for i, now := range w.read(ctx, paths) {
 		p := puts[i]
-		r.last.removeDirs = append(r.last.removeDirs, p.file.missingFolders()...)
+		r.last.removeDirs = append(r.last.removeDirs, p.file.MissingFolders()...)
 		if now.Err == nil || p.landed || p.direct() || errors.Is(p.err, errTimeout) || !w.untouched(ctx, p.file) {
 			r.add(p, now)
 		}
@@ -77,7 +77,7 @@ func (w *Workspace) restore(ctx context.Context, puts, unsure []*put, litter []s
 	for f, mode := range r.modes {
 		r.last.modes = append(r.last.modes, modeChange{f.Path, mode})
 	}
-	slices.SortFunc(r.last.removeDirs, func(a, b string) int { return len(b) - len(a) })
+	r.last.removeDirs = deepestFirst(r.last.removeDirs)
 	if !r.last.empty() && w.disk.arrange(ctx, r.last) != nil {
 		r.changed = append(r.changed, r.tidied...)
 	}
@@ -110,6 +110,19 @@ func (r *restoration) add(p *put, now *File) {
 	if old.Mode != "" && now.Mode != old.Mode {
 		r.modes[old] = old.Mode
 	}
+}
+
+// RemoveEmptyFolders removes those of the folders that hold nothing but each other, as far as it can.
+func (w *Workspace) RemoveEmptyFolders(ctx context.Context, dirs []string) {
+	if len(dirs) > 0 {
+		_ = w.disk.arrange(ctx, arrangement{removeDirs: deepestFirst(dirs)}) // an empty folder does no harm
+	}
+}
+
+func deepestFirst(dirs []string) []string {
+	dirs = slices.Compact(slices.Sorted(slices.Values(dirs)))
+	slices.Reverse(dirs)
+	return dirs
 }
 
 // untouched reports whether the disk still holds what it did when f was read.

@@ -76,6 +76,12 @@ func (s *Shared) tryLock(paths []string, released chan struct{}) (holder chan st
 	return nil
 }
 
+func (s *Shared) isLocked(realPath string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.locked[realPath] != nil
+}
+
 func (s *Shared) recordWrite(realPath string, sums []checksum) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -11,7 +11,8 @@ import (
 var ErrMismatch = errors.New("the text is not the one that the change was made from")
 
 // ApplyHunks applies the hunks of a unified diff, with no file header, that was made
-// from Plain(old). Each must fit exactly where it says. The result is as with [Op.Apply]:
+// from Plain(old), with or without the byte order mark. Each must fit exactly where it says.
+// The result is as with [Op.Apply]:
 // lines that stay keep their bytes, and so do the byte order mark and a missing final newline.
 func ApplyHunks(old, hunks string) (string, error) {
 	bom, body := cutBOM(old)
@@ -19,8 +20,8 @@ func ApplyHunks(old, hunks string) (string, error) {
 	lines := terminate(split(body), eol)
 	var edits []edit
 	at := 0 // the next old line
-	for line := range strings.Lines(hunks) {
-		line = strings.TrimSuffix(line, "\n")
+	for _, line := range split(hunks) {
+		line, ending := cutEnding(line)
 		if line == "" {
 			return "", errors.New("a hunk has a line with no prefix")
 		}
@@ -35,10 +36,16 @@ func ApplyHunks(old, hunks string) (string, error) {
 			}
 			at = start
 		case '+':
-			edits = append(edits, edit{at, at, []string{content + eol}})
+			if !strings.HasPrefix(ending, "\r") { // a CR is one that the patch itself brought
+				ending = eol
+			}
+			edits = append(edits, edit{at, at, []string{content + ending}})
 		case ' ', '-':
 			if at == len(lines) {
 				return "", ErrMismatch
+			}
+			if at == 0 {
+				_, content = cutBOM(content)
 			}
 			if have, _ := cutEnding(lines[at]); have != content {
 				return "", ErrMismatch

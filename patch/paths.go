@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math/bits"
 	"strings"
+	"unicode"
 )
 
 // Paths returns the paths that the file headers in text name, each once and in
@@ -80,4 +81,21 @@ func unescape(s string, quote byte) string {
 		s = s[n:]
 	}
 	return out.String()
+}
+
+// QuotesBOM guesses whether a patch in text, which is as for [Paths], quotes the
+// byte order mark that file starts with, as a model does that has seen it through cat.
+func QuotesBOM(text, file string) bool {
+	bom, body := cutBOM(file)
+	if bom == "" {
+		return false
+	}
+	// Letters are spelled alike in any kind of string.
+	start := body[:len(body)-len(strings.TrimLeftFunc(body, unicode.IsLetter))]
+	for _, mark := range []string{BOM, `\ufeff`, `\uFEFF`} {
+		if strings.Contains(text, "-"+mark+start) || strings.Contains(text, " "+mark+start) {
+			return true
+		}
+	}
+	return false
 }

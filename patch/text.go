@@ -1,6 +1,9 @@
 package patch
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // BOM is the UTF-8 byte order mark.
 const BOM = "\uFEFF"
@@ -144,4 +147,13 @@ func unterminate(text string) string {
 		return content
 	}
 	return text
+}
+
+// Replace returns added, the text of a new file, as it should be written over old: with the
+// byte order mark and line endings of old, unless it has its own or old is not UTF-8 text.
+func Replace(old, added string) string {
+	if Plain(added) != added || !utf8.ValidString(old) || strings.Contains(old, "\x00") {
+		return added
+	}
+	return Conform(added, old)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"strings"
 	"sync"
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
@@ -121,8 +122,8 @@ type fileData struct {
 	Data []byte `json:"dataBase64"`
 }
 
-// readFile gives text with LF endings and no byte order mark, which is all that
-// Codex patches well. The real bytes are put together again when the patch is planned.
+// readFile gives text with LF endings, and a byte order mark only if the patch quotes it, which is
+// all that Codex patches well. The real bytes are put together again when the patch is planned.
 func (e *Environment) readFile(ctx context.Context, params pathParams) (fileData, error) {
 	p := string(params.Path)
 	if err := e.refail(p, true); err != nil {
@@ -139,10 +140,16 @@ func (e *Environment) readFile(ctx context.Context, params pathParams) (fileData
 			return fileData{}, wireError(err)
 		}
 	}
-	if executor.IsText(text) {
-		text = patch.Plain(text)
+	if !executor.IsText(text) {
+		return fileData{[]byte(text)}, nil
 	}
-	return fileData{[]byte(text)}, nil
+	plain := patch.Plain(text)
+	if strings.HasPrefix(text, patch.BOM) {
+		if _, input := e.Host.LastToolCall(); patch.QuotesBOM(input, text) {
+			plain = patch.BOM + plain
+		}
+	}
+	return fileData{[]byte(plain)}, nil
 }
 
 // OfferDocuments says whether Codex is about to load instructions and skills. While it is, they are

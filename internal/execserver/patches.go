@@ -48,6 +48,7 @@ type transaction struct {
 	begun    bool           // the commit is under way or over
 	writing  string         // the path of the step that waits for it, which Codex will not read again
 	err      error          // why the commit failed
+	asked    bool           // Codex has asked about the patch, and will not ask before it tries again
 	retrying bool           // Codex runs the failed patch again
 }
 
@@ -108,7 +109,7 @@ func (t *transaction) plan(reads map[string][]*read) (err error) {
 		edit := executor.Edit{File: t.files[p]}
 		switch c.Kind.Type {
 		case "add":
-			edit.Text = c.Diff
+			edit.Text = patch.Replace(edit.File.Text, c.Diff)
 		case "delete":
 			edit.Delete = true
 		case "update":
@@ -158,7 +159,7 @@ func (e *Environment) Planned(id string) (p Patch, failed bool) {
 	}
 	t := e.patches[i]
 	err := t.err
-	t.retrying = err != nil
+	t.asked, t.retrying = true, err != nil
 	e.mu.Unlock()
 	if err != nil {
 		return Patch{ID: id, Err: err}, true
@@ -228,23 +229,16 @@ func (e *Environment) advance(ctx context.Context, s step, params changeParams) 
 		err = e.Host.Commit(p)
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		if t.err, t.writing = err, ""; err == nil {
-			t.take(s)
-		}
+		t.err, t.retrying = err, err != nil && t.asked
 	})
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if err = cmp.Or(err, t.err); err == nil {
-		t.take(s)
-	}
-	return err
-}
-
-func (t *transaction) take(s step) {
-	if t.steps[s] {
+	t.writing = ""
+	if err = cmp.Or(err, t.err); err == nil && t.steps[s] {
 		delete(t.steps, s)
 		t.awaited[s.path]--
 	}
+	return err
 }
 
 // claim finds the patch that a step belongs to. A write that none announced is refused.
@@ -253,6 +247,7 @@ func (e *Environment) claim(ctx context.Context, s step, data string) (*transact
 	for {
 		e.mu.Lock()
 		candidates := slices.DeleteFunc(slices.Clone(e.patches), func(t *transaction) bool { return t.err != nil || !t.steps[s] })
+		failed := slices.ContainsFunc(e.patches, func(t *transaction) bool { return t.err != nil && t.steps[s] })
 		announced := e.announced
 		e.mu.Unlock()
 		for _, t := range candidates {
@@ -268,7 +263,7 @@ func (e *Environment) claim(ctx context.Context, s step, data string) (*transact
 		if len(candidates) > 0 && candidates[0].planErr != nil {
 			return candidates[0], nil
 		}
-		if len(candidates) > 0 { // another thread's announcement may be on its way
+		if len(candidates) > 0 || failed { // another thread's announcement may be on its way
 			timeout = time.After(time.Second)
 		}
 		select {
@@ -287,7 +282,10 @@ func (e *Environment) claim(ctx context.Context, s step, data string) (*transact
 
 // sameText ignores what Codex was not shown, and the final newline that it adds.
 func sameText(planned, written string) bool {
-	return strings.TrimSuffix(patch.Plain(planned), "\n") == strings.TrimSuffix(patch.Plain(written), "\n")
+	bare := func(text string) string {
+		return strings.TrimSuffix(strings.ReplaceAll(patch.Plain(text), patch.BOM, ""), "\n")
+	}
+	return bare(planned) == bare(written)
 }
 
 // reapplied reports whether data is the edit made to another text of the file that Codex was given.
