@@ -86,8 +86,6 @@ func readCatalog(ctx context.Context, server *codex.Server, cwd string) (*catalo
 	return c, group.Wait()
 }
 
-func (c *catalog) signedOut() bool { return c.missing() != nil }
-
 func permits(allowed []string, value string) bool {
 	return allowed == nil || slices.Contains(allowed, value)
 }

@@ -103,7 +103,11 @@ func (t *thread) startServer(req *execserver.StartRequest, out execserver.Output
 }
 
 func (t *thread) serverChanged(e codex.MCPEvent) {
-	if last, _ := t.servers.states.Swap(e.Name, e); e.Status == "failed" && last != e {
+	last, _ := t.servers.states.Load(e.Name)
+	if before, _ := last.(codex.MCPEvent); before.Status == "failed" && e.Status != "ready" {
+		return // Codex may try again, which is no news until it works
+	}
+	if t.servers.states.Store(e.Name, e); e.Status == "failed" {
 		t.notify("warning", fmt.Sprintf("The MCP server %s is not available: %s", t.servers.label(e.Name), e.Error))
 	}
 }

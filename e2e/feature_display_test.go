@@ -107,9 +107,10 @@ func TestAClientWithNoticesGetsNoneInTheReply(t *testing.T) {
 func TestSubagentsAreShown(t *testing.T) {
 	t.Parallel()
 	a := harness.Start(t, harness.Options{Model: scripted.CodeModel, Files: harness.Files{"a.txt": "far\n"}})
-	scout := a.Model.Script("Scout ahead.", scripted.Exec("cat a.txt"), scripted.Text("For the parent alone."))
+	scout := a.Model.Script("Scout ahead.", scripted.Patch("*** Add File: b.txt\n+b"), scripted.Exec("cat a.txt"), scripted.Text("For the parent alone."))
 	turn := a.NewSession().Run(scripted.Spawn("scout", "Scout ahead."), scripted.WaitAgent(), scripted.Text("Scouted."))
 	featEqual(t, "what the subagent read", featLast(t, scout.Outputs()).Text, "far\n")
+	featEqual(t, "what it wrote, unasked in auto", a.Workspace.Read("b.txt"), "b\n")
 	featEqual(t, "the reply", turn.Reply(), "Scouted.")
 	for _, title := range []string{"Subagent scout started", "Wait for subagents", "Read a.txt"} {
 		featEqual(t, "the status of "+title, featCall(t, turn.View, title).Status, acp.ToolCallStatusCompleted)
@@ -196,4 +197,16 @@ func TestFailuresGiveTheirOwnReason(t *testing.T) {
 	harness.WantContains(t, "the grant", turn.Output(0).Text, `"network":null`)
 
 	s.Start(scripted.StreamError("context_length_exceeded", "Too long.")).WaitFor(acp.StopReasonMaxTokens)
+}
+
+func TestAnUnreachableProviderIsReported(t *testing.T) {
+	t.Parallel()
+	a := harness.Start(t, harness.Options{Config: scripted.Config{Retries: 1}})
+	s := a.NewSession()
+	featMust(t, a.Model.Close())
+	turn := s.Start()
+	a.Await("a retry", func() bool { return strings.Contains(turn.Reply(), "Reconnecting") })
+	harness.WantContains(t, "the reply", turn.Reply(), "Connection failed")
+	s.Cancel() // Codex would wait for the network
+	turn.WaitFor(acp.StopReasonCancelled)
 }

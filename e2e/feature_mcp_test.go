@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -169,8 +170,28 @@ func TestABrokenMCPServerBlocksNothing(t *testing.T) {
 	harness.WantContains(t, "/mcp", featConnected(a, s, 1), "**silent** (starting)") // so nothing waited for its time to run out
 	harness.WantContains(t, "the good server's answer", s.Run(scripted.Call("mcp__good.who", struct{}{})).Output(0).Text, "good")
 	a.Await("the failures", func() bool { return strings.Count(s.Prompt("/mcp").Reply(), "(failed)") == 2 })
+	s.Run()
+	s.SetMode("read-only")
+	s.Run()
 	for _, name := range []string{"not there", "old", "lost"} {
 		featEqual(t, "how often "+name+" is reported", strings.Count(s.Reply(), "The MCP server "+name+" is"), 1)
+	}
+}
+
+func TestAnMCPServerStartsOnce(t *testing.T) {
+	t.Parallel()
+	a := harness.Start(t, harness.Options{})
+	s := a.NewSession(featWith(featStdio(t, "tools", "once")))
+	featConnected(a, s, 1)
+	running := func() string {
+		return fmt.Sprint(slices.DeleteFunc(a.Machine.Processes(), func(p harness.Process) bool { return !slices.Contains(p.Args, featServerFlag) }))
+	}
+	first := running()
+	harness.WantContains(t, "the processes", first, "once")
+	for _, mode := range []string{"auto", "full-access"} {
+		s.SetMode(mode)
+		harness.WantContains(t, "the answer", s.Run(scripted.Call("mcp__tools.who", struct{}{})).Output(0).Text, "once")
+		featEqual(t, "the server's process in "+mode, running(), first)
 	}
 }
 
