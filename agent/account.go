@@ -22,6 +22,11 @@ type account struct {
 
 func readAccount(ctx context.Context, server *codex.Server) (account, error) {
 	result, err := codex.ReadAccount.Call(ctx, server, codex.None{})
+	for range 2 {
+		if codex.SignInChanged(err) {
+			result, err = codex.ReadAccount.Call(ctx, server, codex.None{})
+		}
+	}
 	switch {
 	case codex.SignInRefused(err):
 		return account{AccountResult: codex.AccountResult{RequiresOpenAIAuth: true}, refusal: err}, nil

@@ -168,6 +168,9 @@ func (t *thread) describePatch(item codex.Item, call *toolCall) {
 	call.Title, call.Kind, call.Locations = t.summarize(changes)
 }
 
+// maxLocations keeps the line for a patch of thousands of files short.
+const maxLocations = 100
+
 // summarize gives a title, a kind and locations to a set of changes.
 func (t *thread) summarize(changes []change) (title string, kind acp.ToolKind, locations []location) {
 	var names []string
@@ -179,7 +182,7 @@ func (t *thread) summarize(changes []change) (title string, kind acp.ToolKind, l
 		if len(names) > 3 {
 			names = append(names[:3], fmt.Sprintf("%d more", len(names)-3))
 		}
-		return "Edit " + strings.Join(names, ", "), acp.ToolKindEdit, locations
+		return "Edit " + strings.Join(names, ", "), acp.ToolKindEdit, locations[:min(len(locations), maxLocations)]
 	}
 	switch c := changes[0]; {
 	case c.MoveTo != "":

@@ -19,6 +19,9 @@ func SignInUnchecked(err error) bool {
 	return says(err, "routing discovery failed", "routing discovery timed out")
 }
 
+// SignInChanged reports whether an error of [ReadAccount] means only that a sign-in ended meanwhile.
+func SignInChanged(err error) bool { return says(err, "account changed during") }
+
 func says(err error, phrases ...string) bool {
 	return err != nil && jsonrpc.Code(err) != 0 && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(err.Error(), phrase) })
 }
