@@ -44,6 +44,20 @@ func TestSessionOutlivesCodex(t *testing.T) {
 	})
 }
 
+func TestSessionGoalIsPausedByACrash(t *testing.T) {
+	t.Parallel()
+	a := harness.Start(t, harness.Options{})
+	s, gate := a.NewSession(), scripted.NewGate()
+	turn := s.Send("/goal Paint the fence", scripted.Text("One coat."), gate.Then())
+	harness.AwaitClosed(t, "the goal's second turn", gate.Reached())
+	a.AppServer().Kill()
+	_, err := turn.Wait()
+	featWantError(t, err, -32603, "Codex stopped")
+	asked := len(a.Model.Requests())
+	harness.WantContains(t, "/goal", s.Prompt("/goal").Reply(), "paused", "Paint the fence")
+	featEqual(t, "the number of requests to the model", len(a.Model.Requests()), asked)
+}
+
 func TestSessionCrashLoopBacksOff(t *testing.T) {
 	t.Parallel()
 	a := harness.Start(t, harness.Options{Args: sessWrapper(t, `echo >> starts; echo 'no such setting' >&2; exit 3`)})
