@@ -181,7 +181,7 @@ func (t *thread) concern(ctx context.Context, f executor.Info, removed bool) (co
 			concern = shown + " leads to " + executor.Native(target) + ", outside the workspace."
 		case !inside:
 			concern = shown + " is outside the workspace."
-		case isProtected(rel) || isProtected(named) || policy.Protects(target, rel) || t.behindProtectedLink(ctx, target):
+		case isProtected(rel) || isProtected(named) || policy.Protects(target, rel) || t.behindProtectedLink(ctx, target) || t.workspace.OnPath(ctx, target):
 			concern = shown + " is protected."
 		}
 	}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -44,5 +45,19 @@ func TestLargeEditsKeepLinesShort(t *testing.T) {
 			r.s.Prompt("/undo")
 			r.w.WantFiles(files)
 		})
+	}
+}
+
+func TestEditsOfHugeFiles(t *testing.T) {
+	t.Parallel()
+	r := startEditRig(t, editNative(harness.CoCalc, scripted.PlainModel))
+	// The first, in base64, is more than Codex takes in one WebSocket frame.
+	body := strings.Repeat(strings.Repeat("x", 1023)+"\n", 13<<10)
+	r.begin("auto", harness.Files{"huge": "top\n" + body, "over": "top\n"})
+	r.must(os.Truncate(r.w.Path("over"), 32<<20+1))
+	turn := r.s.Run(scripted.Patch(editSwap("over", "top", "TOP")), scripted.Patch(editSwap("huge", "top", "TOP")))
+	harness.WantContains(t, "the refusal", turn.Output(0).Text, "larger than the limit of 32 MiB")
+	if r.w.Read("huge") != "TOP\n"+body {
+		t.Errorf("the huge file was not edited: %.300s", editNews(turn))
 	}
 }

@@ -2,7 +2,13 @@ package executor
 
 import (
 	"context"
+	"fmt"
+	"runtime/debug"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/rescue"
 )
 
 // A task is a result that is worked out in the background, until the workspace closes.
@@ -16,7 +22,7 @@ func startTask[T any](w *Workspace, work func(context.Context) (T, error)) *task
 	t := &task[T]{done: make(chan struct{})}
 	w.chores.start(func() {
 		defer close(t.done)
-		t.value, t.err = work(w.ctx)
+		t.value, t.err = rescue.Call(w.cfg.Log, func() (T, error) { return work(w.ctx) })
 	})
 	return t
 }
@@ -71,5 +77,25 @@ func (c *chores) wait(ctx context.Context) {
 		case <-idle:
 		case <-ctx.Done():
 		}
+	}
+}
+
+// each calls f for every item, limit at a time, and waits. A panic in f becomes the caller's, who can recover.
+func each[T any](items []T, limit int, f func(int, T)) {
+	var group errgroup.Group
+	group.SetLimit(limit)
+	for i, item := range items {
+		group.Go(func() (err error) {
+			defer func() {
+				if problem := recover(); problem != nil {
+					err = fmt.Errorf("%v\n%s", problem, debug.Stack())
+				}
+			}()
+			f(i, item)
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		panic(err)
 	}
 }

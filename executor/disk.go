@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// MaxFileSize is the largest file that is read or edited.
-const MaxFileSize = 60 << 20
+// MaxFileSize is the largest file that is read or edited. Encoded, it must fit a message of 64 MiB.
+const MaxFileSize = 32 << 20
 
 // A Kind is what a path names, once links are followed.
 type Kind int

@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/coder/acp-go-sdk"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/codexacpremote/codex-acp-remote/patch"
 )
@@ -135,22 +134,19 @@ func (w *Workspace) read(ctx context.Context, paths []string) []*File {
 	w.mu.Unlock()
 	began := time.Now()
 
-	var infos []Info
-	var inspectErr error
-	inspected := make(chan struct{})
 	blind := !w.SeesDisk()
-	go func() {
-		defer close(inspected)
+	inspection := startTask(w, func(context.Context) ([]Info, error) {
 		if strings.ContainsAny(strings.Join(paths, ""), "\n\x00") {
-			inspectErr = errors.New("a file's name may not hold a line break or a NUL byte")
-		} else if !blind {
-			infos, inspectErr = w.disk.inspect(ctx, paths)
+			return nil, errors.New("a file's name may not hold a line break or a NUL byte")
+		} else if blind {
+			return nil, nil
 		}
-	}()
+		return w.disk.inspect(ctx, paths)
+	})
 	files := make([]*File, len(paths))
 	buffers := make([]buffer, len(paths))
 	each(paths, callsAtOnce, func(i int, p string) { buffers[i].text, buffers[i].err = w.clientRead(ctx, p) })
-	<-inspected
+	infos, inspectErr := inspection.wait(ctx)
 	each(paths, helpersAtOnce, func(i int, p string) {
 		f := &File{Info: Info{Path: p}, began: began}
 		switch files[i] = f; {
@@ -193,18 +189,6 @@ func (i Info) key() string {
 		return i.Real
 	}
 	return i.Path
-}
-
-func each[T any](items []T, limit int, f func(int, T)) {
-	var group errgroup.Group
-	group.SetLimit(limit)
-	for i, item := range items {
-		group.Go(func() error {
-			f(i, item)
-			return nil
-		})
-	}
-	_ = group.Wait()
 }
 
 // A buffer is the client's answer to a read.

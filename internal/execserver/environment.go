@@ -52,13 +52,13 @@ type Environment struct {
 	ctx   context.Context
 	close context.CancelFunc
 
-	mu        sync.Mutex
-	processes map[string]*fedProcess
-	offered   bool   // the survey's documents are new enough to serve
-	call      string // the model's latest tool call
-	callSeen  time.Time
-	reads     map[string][]*read // by path, newest first: what Codex was given, or is about to ask for
-	patches   []*transaction
+	mu                    sync.Mutex
+	processes             map[string]*fedProcess
+	offered               bool               // the survey's documents are new enough to serve
+	call                  string             // the model's latest tool call
+	callSeen, callChecked time.Time          // when it was first and last found
+	reads                 map[string][]*read // by path, newest first: what Codex was given, or is about to ask for
+	patches               []*transaction
 	// announced is closed and replaced whenever patches grows.
 	announced chan struct{}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
 	"github.com/codexacpremote/codex-acp-remote/internal/codex"
+	"github.com/codexacpremote/codex-acp-remote/internal/rescue"
 	"github.com/codexacpremote/codex-acp-remote/patch"
 )
 
@@ -93,17 +94,15 @@ func (e *Environment) Announce(threadID string, item codex.Item) {
 	}
 	go func() {
 		defer close(t.planned)
-		if t.planErr = t.plan(reads); t.planErr == nil {
-			t.planErr = e.Workspace.Check(t.edits)
-		}
+		t.edits, t.planErr = rescue.Call(e.Workspace.Log(), func() ([]executor.Edit, error) { return t.plan(reads) })
+		t.planErr = cmp.Or(t.planErr, e.Workspace.Check(t.edits))
 	}()
 }
 
-func (t *transaction) plan(reads map[string][]*read) (err error) {
+func (t *transaction) plan(reads map[string][]*read) (edits []executor.Edit, err error) {
 	for p := range reads {
 		t.files[p] = reads[p][0].wait()
 	}
-	var edits []executor.Edit
 	for _, c := range t.changes {
 		p := executor.Clean(c.Path)
 		edit := executor.Edit{File: t.files[p]}
@@ -114,18 +113,17 @@ func (t *transaction) plan(reads map[string][]*read) (err error) {
 			edit.Delete = true
 		case "update":
 			if edit.File, edit.Text, err = updated(reads[p], c); err != nil {
-				return err
+				return nil, err
 			}
 			if t.files[p] = edit.File; c.Kind.MovePath != "" {
 				edit.Dest = t.files[executor.Clean(c.Kind.MovePath)]
 			}
 		default:
-			return fmt.Errorf("unknown kind of change %q to %s", c.Kind.Type, c.Path)
+			return nil, fmt.Errorf("unknown kind of change %q to %s", c.Kind.Type, c.Path)
 		}
 		edits, t.byTarget[edit.Target().Path] = append(edits, edit), edit
 	}
-	t.edits = edits
-	return nil
+	return edits, nil
 }
 
 // updated returns the newest reading of a file that a change's hunks fit, and what they make of it.

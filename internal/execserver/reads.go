@@ -5,14 +5,19 @@ import (
 	"time"
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
+	"github.com/codexacpremote/codex-acp-remote/internal/rescue"
 	"github.com/codexacpremote/codex-acp-remote/patch"
 )
 
 // Codex reads a file once to check a patch and again to apply it, and no read names its thread.
 // So every text that Codex may hold is kept for a while, to find the one that a patch was made from.
 
-// readLife is how long a read is kept when no patch is at work on its file.
-const readLife = 30 * time.Second
+const (
+	// readLife is how long a read is kept when no patch is at work on its file.
+	readLife = 30 * time.Second
+	// callCheck is how long the model's latest call is taken to be the same. Fetching it for each of its files would take quadratic time.
+	callCheck = 50 * time.Millisecond
+)
 
 // A read is one reading of a file. All who want the file while it is under way share it,
 // because a second reading would make the first stale.
@@ -39,15 +44,19 @@ func (e *Environment) read(p string) *executor.File {
 }
 
 func (e *Environment) joinRead(p string) *read {
-	call, input := e.Host.LastToolCall()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if call != e.call {
-		e.call, e.callSeen = call, time.Now()
-		e.dropReads(readLife)
-	}
-	if !e.current(p) {
-		e.startReads(e.companions(p, input))
+	if time.Since(e.callChecked) > callCheck || !e.current(p) {
+		e.mu.Unlock()
+		call, input := e.Host.LastToolCall()
+		e.mu.Lock()
+		if e.callChecked = time.Now(); call != e.call {
+			e.call, e.callSeen = call, e.callChecked
+			e.dropReads(readLife)
+		}
+		if !e.current(p) {
+			e.startReads(e.companions(p, input))
+		}
 	}
 	return e.reads[p][0]
 }
@@ -96,8 +105,11 @@ func (e *Environment) startReads(paths []string) {
 	}
 	go func() {
 		defer close(done)
-		for i, f := range e.Workspace.Read(e.ctx, unread...) {
-			reads[i].file = f
+		files, err := rescue.Call(e.Workspace.Log(), func() ([]*executor.File, error) { return e.Workspace.Read(e.ctx, unread...), nil })
+		for i, r := range reads {
+			if r.file = (&executor.File{Info: executor.Info{Path: unread[i]}, Err: err}); err == nil {
+				r.file = files[i]
+			}
 		}
 	}()
 }
