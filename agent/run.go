@@ -136,7 +136,8 @@ func (c *command) startInWorkspace(ctx context.Context, harmless, embed bool, ou
 		Output: func(text string) { out("stdout", []byte(text)) },
 	}
 	if c.clearance == confined {
-		cmd.Wrapper = append([]string{t.workspace.Sandbox(ctx)}, req.Sandbox.Args(t.roots, t.workspace.PrivateDir(ctx))...)
+		w := t.workspace
+		cmd.Wrapper = append([]string{w.Sandbox(ctx)}, req.Sandbox.Args(t.roots, w.PrivateDir(ctx), w.ProgramDirs(ctx)...)...)
 	} else {
 		cmd.Env = slices.DeleteFunc(cmd.Env, func(variable string) bool { return strings.HasPrefix(variable, "CODEX_SANDBOX") })
 	}

@@ -68,6 +68,10 @@ func TestLongCommands(t *testing.T) {
 		cmdWantServer(t, s)
 		cmdWantPrompt(t, s)
 
+		// A script too long for one argument still leaves the input free.
+		cmdTalk(t, s, scripted.Exec(strings.Repeat("# padding\n", 5000)+`echo ready; read -r word; echo "$word$word"`, scripted.TTY(), cmdSoon), "ready")
+		cmdTalk(t, s, scripted.WriteStdin("ha\n", cmdPatience), "haha")
+
 		// Ctrl-C as a key.
 		cmdTalk(t, s, scripted.Exec("echo waiting; exec sleep 7002", scripted.TTY(), cmdSoon), "waiting")
 		if _, last := cmdFollow(s, s.Run(scripted.WriteStdin("\x03", cmdPatience)).Output(0), ""); last.ExitCode != 130 {

@@ -153,19 +153,18 @@ var cmdFloods = map[string]string{
 // cmdWantFlood runs a flood, and checks what the model and the editor get of it.
 func cmdWantFlood(t *testing.T, a *harness.Agent, s *harness.Session, script string) {
 	t.Helper()
-	before := cmdPeakMemory(t, a.PID())
 	turn := s.Run(scripted.Exec(script, cmdPatience))
 	text, last := cmdFollow(s, turn.Output(0), "")
 	if last.ExitCode != 0 || !strings.Contains(text[:min(len(text), 200)], "START") || !strings.HasSuffix(text, "END\n") {
 		t.Errorf("exit code %d, and the model saw %.200q … %q", last.ExitCode, text, text[max(0, len(text)-100):])
 	}
-	grown, moved := cmdPeakMemory(t, a.PID())-before, 0
+	moved := 0
 	for _, call := range turn.Calls(harness.Output) {
 		moved += len(call.Result)
 	}
-	t.Logf("memory grew by %d MiB; %d KiB came from %d terminals", grown, moved>>10, len(turn.Calls(harness.Create)))
-	if grown > 90 || moved > 30<<20 {
-		t.Errorf("memory grew by %d MiB, and %d MiB of output were fetched", grown, moved>>20)
+	t.Logf("%d KiB came from %d terminals", moved>>10, len(turn.Calls(harness.Create)))
+	if moved > 30<<20 {
+		t.Errorf("%d MiB of output were fetched", moved>>20)
 	}
 	for _, line := range a.Lines() {
 		if len(line) > 1<<20 {
@@ -184,8 +183,13 @@ func TestAFloodShowsItsStartAndEnd(t *testing.T) {
 			t.Parallel()
 			a := harness.Start(t, opts)
 			s := a.NewSession()
+			before := cmdPeakMemory(t, a.PID())
 			for _, script := range cmdFloods {
 				cmdWantFlood(t, a, s, script)
+			}
+			grown := cmdPeakMemory(t, a.PID()) - before
+			if t.Logf("memory grew by %d MiB", grown); grown > 90 {
+				t.Error("the agent's memory grew with the output")
 			}
 		})
 	}

@@ -143,10 +143,10 @@ func (p *Process) poll(ctx context.Context, offset int, patience time.Duration) 
 	if patience == 0 {
 		final = "yes"
 	}
-	seconds := (patience + time.Second - 1) / time.Second
+	patience = (patience + time.Second - 1).Truncate(time.Second) // not every sleep takes fractions
 	body := p.spool + assign("offset", offset) + assign("half", pollHalf) + assign("most", spoolLimit) +
-		assign("final", final) + assign("patience", int(seconds)) + script("spool", "poll")
-	ctx, cancel := within(ctx, seconds*time.Second+p.w.cfg.Timeout)
+		assign("final", final) + assign("patience", int(patience.Seconds())) + script("spool", "poll")
+	ctx, cancel := within(ctx, patience+p.w.cfg.Timeout)
 	defer cancel()
 	out, err := rescue.Call(p.w.cfg.Log, func() (string, error) {
 		out, _, err := p.w.framed(ctx, "", body, nil)

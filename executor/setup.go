@@ -30,6 +30,8 @@ type setup struct {
 	functions []string
 	// variables are the names that a terminal or a login shell has.
 	variables []string
+	// searched are the real paths of the folders on either's PATH, apart from the working directory.
+	searched []string
 }
 
 func (w *Workspace) probeSetup(ctx context.Context) (setup, error) {
@@ -52,6 +54,11 @@ func (w *Workspace) probeSetup(ctx context.Context) (setup, error) {
 	answer := fields{rest: out}
 	if program := answer.next(); program != "" {
 		s.sandbox = answer.look(program)
+	}
+	for dir := answer.next(); dir != ""; dir = answer.next() {
+		if info := answer.look(dir); info.Real != "" {
+			s.searched = append(s.searched, info.Real)
+		}
 	}
 	before, after := strings.Split(answer.next(), "\x01"), answer.next()
 	s.functions = strings.Fields(answer.rest)
@@ -99,6 +106,27 @@ func (w *Workspace) Sandbox(ctx context.Context) string {
 		return ""
 	}
 	return s.sandbox.Real
+}
+
+// ProgramDirs returns the real paths of the folders, directly in a root, that hold a folder on the workspace's PATH,
+// such as a virtual environment. Helpers run what is put there, and no sandbox confines them.
+// The inner folder alone would not do, because it can be replaced by renaming the outer.
+func (w *Workspace) ProgramDirs(ctx context.Context) (dirs []string) {
+	s, _ := w.setup.wait(ctx)
+	for _, dir := range s.searched {
+		if rel, inside := w.Locate(ctx, dir); inside && rel != "." {
+			top, _, _ := strings.Cut(rel, "/")
+			dirs = append(dirs, strings.TrimSuffix(dir, rel)+top)
+		}
+	}
+	slices.Sort(dirs)
+	return slices.Compact(dirs)
+}
+
+// OnPath reports whether a file, named by its real path, is directly in a folder on the workspace's PATH other than the working directory.
+func (w *Workspace) OnPath(ctx context.Context, realPath string) bool {
+	s, _ := w.setup.wait(ctx)
+	return slices.ContainsFunc(s.searched, func(dir string) bool { return strings.EqualFold(dir, path.Dir(realPath)) })
 }
 
 // GitVersion returns what "git --version" prints for a command. It is asked once.

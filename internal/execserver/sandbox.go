@@ -139,8 +139,8 @@ func (p entryPath) plain() string {
 }
 
 // Args returns the arguments that make a Codex binary run the words after them under
-// the policy, with roots as the workspace. The private folder is hidden.
-func (s *Sandbox) Args(roots []string, private string) []string {
+// the policy, with roots as the workspace. The private folder is hidden, and the fixed ones stay read-only.
+func (s *Sandbox) Args(roots []string, private string, fixed ...string) []string {
 	permissions := s.Permissions
 	var entries []entry
 	for _, e := range permissions.FileSystem.Entries {
@@ -152,6 +152,9 @@ func (s *Sandbox) Args(roots []string, private string) []string {
 				entries = append(entries, e)
 			}
 		}
+	}
+	for _, dir := range fixed {
+		entries = append(entries, entry{Path: entryPath{Type: "path", Path: dir}, Access: "read", WhenMissing: "skip"})
 	}
 	if private != "" {
 		entries = append(entries, entry{Path: entryPath{Type: "path", Path: private}, Access: "deny"})

@@ -95,7 +95,7 @@ func (f frames) Read() ([]byte, error) {
 }
 
 func (f frames) Write(data []byte) error {
-	return f.socket.Write(context.Background(), websocket.MessageText, data)
+	return writeInFrames(f.socket, data)
 }
 
 func (f frames) Close() error { return f.socket.CloseNow() }
