@@ -92,11 +92,11 @@ func (v *view) entries() iter.Seq2[entry, error] {
 	}
 }
 
-func (v *view) hasHistory() bool {
-	for range v.entries() {
-		return true
+func (v *view) hasHistory() (bool, error) {
+	for _, err := range v.entries() {
+		return true, err
 	}
-	return false
+	return false, nil
 }
 
 // keep journals a call without what will not outlive this process, or is journalled already.

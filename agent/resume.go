@@ -63,7 +63,10 @@ func (t *thread) resume(ctx context.Context, ref codex.ThreadRef, options codex.
 	if resumed, err = codex.ReadThread.Call(ctx, t.codex, ref); err != nil {
 		return err
 	}
-	if err := t.codex.CheckBound(resumed, t.envID); err != nil || t.view.hasHistory() {
+	if err := t.codex.CheckBound(resumed, t.envID); err != nil {
+		return err
+	}
+	if begun, err := t.view.hasHistory(); begun {
 		return err
 	}
 	return t.importHistory(ctx)
