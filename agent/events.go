@@ -7,6 +7,7 @@ import (
 
 	"github.com/codexacpremote/codex-acp-remote/internal/codex"
 	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
+	"github.com/codexacpremote/codex-acp-remote/internal/rescue"
 )
 
 // codexHandlers is the table of all that Codex may tell or ask us. Any other request is refused.
@@ -137,7 +138,7 @@ func (t *thread) itemCompleted(e codex.ItemEvent) {
 			t.view.proposed.Store(true)
 		}
 		if len(item.Questions) > 0 && t.a.peer.Load().forms {
-			go t.askMeanwhile(item.Questions)
+			rescue.Go(t.log, func() { t.askMeanwhile(item.Questions) })
 		}
 	}
 }

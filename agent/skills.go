@@ -20,6 +20,7 @@ import (
 	"github.com/codexacpremote/codex-acp-remote/internal/codex"
 	"github.com/codexacpremote/codex-acp-remote/internal/execserver"
 	"github.com/codexacpremote/codex-acp-remote/internal/prompts"
+	"github.com/codexacpremote/codex-acp-remote/internal/rescue"
 )
 
 const (
@@ -111,7 +112,7 @@ func (t *thread) beforeTurn(p *prompt) error {
 	case touched:
 		_ = t.workspace.AwaitSurvey(ctx) // the last good one stays
 	case time.Since(at) > surveyLife:
-		defer func() { go t.catchUpOnSkills(t.context()) }()
+		defer rescue.Go(t.log, func() { t.catchUpOnSkills(t.context()) })
 	}
 	digest := t.skillDigest(ctx)
 	if ctx.Err() != nil {

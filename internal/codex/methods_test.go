@@ -16,14 +16,15 @@ const (
 
 // exceptions are the members that the schema leaves open, with the reason. Only the end-to-end tests hold them.
 var exceptions = map[string]string{
-	"Config.default_permissions":             unlistedSetting,
-	"Config.mcp_servers":                     unlistedSetting,
-	"ThreadConfig.thread_unload_delay_secs":  override,
-	"ThreadConfig.tools.update_plan.enabled": override,
-	"ThreadConfig.web_search":                override,
-	"ThreadConfig.mcp_servers":               override,
-	"InjectParams.items":                     "they belong to the model's API",
-	"Elicitation._meta":                      "MCP leaves it to the sender",
+	"Config.default_permissions":                 unlistedSetting,
+	"Config.mcp_servers":                         unlistedSetting,
+	"ThreadConfig.thread_unload_delay_secs":      override,
+	"ThreadConfig.tools.update_plan.enabled":     override,
+	"ThreadConfig.web_search":                    override,
+	"ThreadConfig.mcp_optional_startup_grace_ms": override,
+	"ThreadConfig.mcp_servers":                   override,
+	"InjectParams.items":                         "they belong to the model's API",
+	"Elicitation._meta":                          "MCP leaves it to the sender",
 }
 
 func TestMessagesMatchTheSchema(t *testing.T) {

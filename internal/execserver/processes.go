@@ -86,7 +86,11 @@ func (e *Environment) start(ctx context.Context, conn *jsonrpc.Conn, req *StartR
 			f.output("stderr", []byte("\n"+err.Error()+"\n"))
 		}
 		f.end(code)
-		time.AfterFunc(afterlife, func() { e.forget(req.ProcessID) })
+		select {
+		case <-time.After(afterlife):
+			e.forget(req.ProcessID)
+		case <-e.ctx.Done():
+		}
 	}()
 	return started{f.ref, "none"}, nil
 }
