@@ -108,17 +108,17 @@ func (t *thread) itemStarted(e codex.ItemEvent) {
 			t.a.route(id, t)
 		}
 	}
-	switch item.Type {
-	case "fileChange":
-		t.env.Announce(e.ThreadID, item)
-	case "userMessage": // Codex has read its instructions; a skill that the prompt names comes next, and must be fresh
-		t.env.OfferDocuments(false)
-	}
 	if call, ok := t.describe(item); ok {
 		if call.Status = running; item.Type == "fileChange" || item.Type == "commandExecution" {
 			call.Status = "" // we know better whether it waits for the user
 		}
 		t.view.show(call)
+	}
+	switch item.Type {
+	case "fileChange": // after it is shown: its first write may be waiting, and would end the call before it had a title
+		t.env.Announce(e.ThreadID, item)
+	case "userMessage": // Codex has read its instructions; a skill that the prompt names comes next, and must be fresh
+		t.env.OfferDocuments(false)
 	}
 }
 

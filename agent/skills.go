@@ -100,11 +100,12 @@ func (t *thread) skillDigest(ctx context.Context) [sha256.Size]byte {
 func (t *thread) beforeTurn(p *prompt) error {
 	ctx, text := p.ctx, firstText(p.blocks)
 	t.state.Lock()
-	touched := t.skills.touched
+	touched, applied := t.skills.touched, t.applied
 	t.skills.touched = false
 	t.state.Unlock()
+	newMode := applied != nil && applied.mode != t.mode()
 	switch at, took := t.workspace.LastSurvey(); {
-	case at.IsZero(), slices.ContainsFunc(p.blocks, mentionsSkill), strings.HasPrefix(text, "/review"): // Codex is about to read files afresh
+	case at.IsZero(), newMode, slices.ContainsFunc(p.blocks, mentionsSkill), strings.HasPrefix(text, "/review"): // Codex is about to read files afresh
 		t.workspace.SurveyNow(ctx)
 		t.env.OfferDocuments(true)
 	case time.Since(at) > surveyLife && took < quickSurvey:
@@ -214,7 +215,7 @@ func readWithin(dir, rel string) (string, error) {
 	case !info.Mode().IsRegular(): // opening a FIFO would block
 		return "", fmt.Errorf("%s is not a regular file", rel)
 	case info.Size() > executor.MaxFileSize:
-		return "", fmt.Errorf("%s is larger than the limit of %d MiB", rel, executor.MaxFileSize>>20)
+		return "", fmt.Errorf("%s is %w", rel, executor.ErrTooLarge)
 	}
 	data, err := root.ReadFile(rel)
 	if err == nil && !executor.IsText(string(data)) {

@@ -54,9 +54,9 @@ func TestEditsOfHugeFiles(t *testing.T) {
 	// The first, in base64, is more than Codex takes in one WebSocket frame.
 	body := strings.Repeat(strings.Repeat("x", 1023)+"\n", 13<<10)
 	r.begin("auto", harness.Files{"huge": "top\n" + body, "over": "top\n"})
-	r.must(os.Truncate(r.w.Path("over"), 32<<20+1))
+	r.must(os.Truncate(r.w.Path("over"), 50_000_001))
 	turn := r.s.Run(scripted.Patch(editSwap("over", "top", "TOP")), scripted.Patch(editSwap("huge", "top", "TOP")))
-	harness.WantContains(t, "the refusal", turn.Output(0).Text, "larger than the limit of 32 MiB")
+	harness.WantContains(t, "the refusal", turn.Output(0).Text, "larger than the limit of 50 MB")
 	if r.w.Read("huge") != "TOP\n"+body {
 		t.Errorf("the huge file was not edited: %.300s", editNews(turn))
 	}

@@ -9,8 +9,11 @@ import (
 	"time"
 )
 
-// MaxFileSize is the largest file that is read or edited. Encoded, it must fit a message of 64 MiB.
-const MaxFileSize = 32 << 20
+// MaxFileSize is the largest file that is read or edited. In base64, it must fit Codex's message of 64 MiB.
+const MaxFileSize = 50_000_000
+
+// ErrTooLarge is the cause when a file is, or would become, larger than that.
+var ErrTooLarge = fmt.Errorf("larger than the limit of %d MB", MaxFileSize/1_000_000)
 
 // A Kind is what a path names, once links are followed.
 type Kind int
@@ -63,7 +66,7 @@ func (i Info) readable() error {
 	case i.Kind == Other:
 		return fmt.Errorf("%s is not a regular file that this user may read", Native(i.Path))
 	case i.Size() > MaxFileSize:
-		return fmt.Errorf("%s is larger than the limit of %d MiB", Native(i.Path), MaxFileSize>>20)
+		return fmt.Errorf("%s is %w", Native(i.Path), ErrTooLarge)
 	}
 	return nil
 }

@@ -78,7 +78,7 @@ func (w *Workspace) Check(edits []Edit) error {
 		case blind && w.cfg.ReadOnlyFiles:
 			return errors.New("the client offers no way to write a file")
 		case len(e.Text) > MaxFileSize:
-			return fmt.Errorf("%s would be larger than the limit of %d MiB", Native(e.Target().Path), MaxFileSize>>20)
+			return fmt.Errorf("%s would be %w", Native(e.Target().Path), ErrTooLarge)
 		}
 	}
 	return nil

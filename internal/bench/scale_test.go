@@ -40,7 +40,7 @@ var jobs = []job{
 	{"a patch of 20 files with --via ssh", 20, patchMany(viaSSH)},
 	{"10 MB of output", 10_000_000, flood},
 	{"`run` with 10 commands", 10, runCommand},
-	{"10,000 deltas to a slow reader", 10_000, slowReader},
+	{"3,000 deltas to a slow reader", 3000, slowReader},
 }
 
 func BenchmarkScale(b *testing.B) {
@@ -84,7 +84,7 @@ func viaSSH(s *site) []string { return []string{"--via", shell.Join(sshtest.Star
 
 func bigFile(s *site, size int, record func(string, float64)) {
 	var text strings.Builder
-	for i := 0; text.Len() < size; i++ {
+	for i := 0; text.Len() < size-100; i++ {
 		fmt.Fprintf(&text, "line %d of a large file, with some \"text\" to fill it\n", i)
 	}
 	s.workspace.Write("big.txt", text.String()+"version 0\n")
@@ -179,7 +179,7 @@ func runCommand(s *site, n int, record func(string, float64)) {
 }
 
 func slowReader(s *site, n int, record func(string, float64)) {
-	s.readDelay = 10 * time.Microsecond
+	s.readDelay = time.Millisecond
 	d, session := s.ready()
 	defer d.stop()
 	took, _ := d.turn(session, scripted.Text(slices.Repeat([]string{delta}, n)...))

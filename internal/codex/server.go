@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/go-hclog"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
 )
@@ -27,6 +28,8 @@ type Options struct {
 type Server struct {
 	*Process
 	Path, Version, Home string
+
+	room *semaphore.Weighted
 }
 
 // unwanted notifications are large or frequent, and tell us nothing new.
@@ -49,7 +52,7 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Process: process, Path: path}
+	s := &Server{Process: process, Path: path, room: semaphore.NewWeighted(callsAtOnce)}
 	if err := s.initialize(ctx, opts.Client); err != nil {
 		process.Stop()
 		return nil, err
