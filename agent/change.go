@@ -2,9 +2,10 @@ package agent
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"unicode/utf8"
+
+	fastjson "github.com/go-json-experiment/json/v1"
 
 	"github.com/codexacpremote/codex-acp-remote/executor"
 	"github.com/codexacpremote/codex-acp-remote/patch"
@@ -47,17 +48,17 @@ type encodedBlob struct {
 
 func (b blob) MarshalJSON() ([]byte, error) {
 	if utf8.ValidString(string(b)) {
-		return json.Marshal(string(b))
+		return fastjson.Marshal(string(b))
 	}
-	return json.Marshal(encodedBlob{[]byte(b)})
+	return fastjson.Marshal(encodedBlob{[]byte(b)})
 }
 
 func (b *blob) UnmarshalJSON(data []byte) error {
 	if data[0] == '"' {
-		return json.Unmarshal(data, (*string)(b))
+		return fastjson.Unmarshal(data, (*string)(b))
 	}
 	var encoded encodedBlob
-	err := json.Unmarshal(data, &encoded)
+	err := fastjson.Unmarshal(data, &encoded)
 	*b = blob(encoded.Bytes)
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/coder/acp-go-sdk"
+	fastjson "github.com/go-json-experiment/json/v1"
 
 	"github.com/codexacpremote/codex-acp-remote/internal/codex"
 	"github.com/codexacpremote/codex-acp-remote/sessionstore"
@@ -83,7 +84,7 @@ func (v *view) entries() iter.Seq2[entry, error] {
 	return func(yield func(entry, error) bool) {
 		for line, err := range v.s.stored.Entries() {
 			var e entry
-			if errors.Is(err, sessionstore.ErrDamaged) || err == nil && json.Unmarshal(line, &e) != nil {
+			if errors.Is(err, sessionstore.ErrDamaged) || err == nil && fastjson.Unmarshal(line, &e) != nil {
 				v.s.log.Warn("passed over a damaged entry of the journal")
 			} else if !yield(e, err) {
 				return

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	fastjson "github.com/go-json-experiment/json/v1"
 )
 
 const (
@@ -108,7 +110,7 @@ func shortened(text string) string {
 
 // raw encodes a value of ours, which cannot fail.
 func raw(value any) json.RawMessage {
-	data, _ := json.Marshal(value)
+	data, _ := fastjson.Marshal(value)
 	return data
 }
 

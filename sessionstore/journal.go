@@ -3,12 +3,13 @@ package sessionstore
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"iter"
+
+	fastjson "github.com/go-json-experiment/json/v1"
 )
 
 // Append adds entries to the session's journal. Each must be JSON on one line.
@@ -18,7 +19,7 @@ func (h *Session) Append(entries ...[]byte) error {
 	return h.do("append to the journal of", func() error {
 		size := 0
 		for i, entry := range entries {
-			if bytes.ContainsAny(entry, "\r\n") || !json.Valid(entry) {
+			if bytes.ContainsAny(entry, "\r\n") || !fastjson.Valid(entry) {
 				return fmt.Errorf("entry %d is not one line of JSON", i+1)
 			}
 			size += len(entry) + 1
@@ -77,7 +78,7 @@ func (h *Session) Entries() iter.Seq2[[]byte, error] {
 				continue
 			}
 			var damage error
-			if !json.Valid(line) {
+			if !fastjson.Valid(line) {
 				line, damage = nil, fmt.Errorf("session %q: %w on line %d", h.id, ErrDamaged, number)
 			}
 			if !yield(line, damage) {

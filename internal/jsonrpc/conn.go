@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"sync"
 
+	fastjson "github.com/go-json-experiment/json/v1"
 	"github.com/hashicorp/go-hclog"
 )
 
@@ -160,7 +161,7 @@ func (m *incoming) decodeAnswer(method string, result any) error {
 	if result == nil || len(m.Result) == 0 {
 		return nil
 	}
-	if err := json.Unmarshal(m.Result, result); err != nil {
+	if err := fastjson.Unmarshal(m.Result, result); err != nil {
 		return fmt.Errorf("the answer to %s is malformed: %w", method, err)
 	}
 	return nil
@@ -179,7 +180,7 @@ func (c *Conn) send(msg outgoing) error {
 		msg.Version = "2.0"
 	}
 	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
+	enc := fastjson.NewEncoder(&buf)
 	enc.SetEscapeHTML(false)
 	if err := enc.Encode(msg); err != nil {
 		return err
@@ -195,7 +196,7 @@ func (c *Conn) send(msg outgoing) error {
 
 func (c *Conn) dispatch(data []byte) {
 	msg := new(incoming)
-	if err := json.Unmarshal(data, msg); err != nil {
+	if err := fastjson.Unmarshal(data, msg); err != nil {
 		code := CodeInvalidRequest
 		if !json.Valid(data) {
 			code = CodeParse

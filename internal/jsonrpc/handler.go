@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+
+	fastjson "github.com/go-json-experiment/json/v1"
 )
 
 // A Handler serves one method. Method, InOrder and Notification make them.
@@ -89,7 +91,7 @@ func invoke[P, R any](r *request, serve func(context.Context, P) (R, error)) (re
 	defer r.recoverInto(&err)
 	var params P
 	if len(r.params) > 0 {
-		if err := json.Unmarshal(r.params, &params); err != nil {
+		if err := fastjson.Unmarshal(r.params, &params); err != nil {
 			return result, Errorf(CodeInvalidParams, "invalid params for %s: %v", r.method, err)
 		}
 	}
