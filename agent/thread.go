@@ -91,6 +91,7 @@ func (t *thread) openEnvironment() {
 		SessionID: acp.SessionId(t.id), Roots: t.roots, Local: opts.NativeShell, Landmarks: execserver.Landmarks,
 		Sandbox: execserver.ReadOnlySandbox(t.roots[0]), Shared: t.a.shared, Timeout: opts.ClientTimeout, Log: t.log,
 	}
+	cfg.Unconfined = t.mode() == fullAccess
 	t.a.providers(&cfg)
 	if cfg.Terminals != nil && opts.Workspace == nil {
 		cfg.Terminals = newcomerTerminals{cfg.Terminals, t.session}

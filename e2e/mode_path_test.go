@@ -24,6 +24,7 @@ func TestTheProjectsFoldersOnThePathAreProtected(t *testing.T) {
 		cmdExec("tool; touch made"),
 		cmdExec("cp .venv/bin/tool .venv/bin/tee; cp .venv/bin/tool bin/tee"),
 		cmdExec("mv .venv old"),
+		cmdExec("mkdir -p missing/bin; cp .venv/bin/tool missing/bin/tee"),
 		scripted.Patch("*** Update File: .venv/bin/tool\n*** Move to: .venv/bin/ls\n@@\n-echo tool\n+echo ls"))
 	turn.WantOutput(0, 0, "tool\n")
 	files["made"] = ""

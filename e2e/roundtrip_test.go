@@ -94,9 +94,14 @@ func TestRoundTripsWithManySkillsInADeepFolder(t *testing.T) {
 		files[dir+"agents/openai.yaml"] = "interface:\n  display_name: Helper\n"
 	}
 	a := harness.Start(t, harness.Options{Files: files, CountRoundTrips: true})
-	turn := a.NewSession(inFolder(a.Workspace.Path(deep))).Run(scripted.Text("Ready."))
+	s := a.NewSession(inFolder(a.Workspace.Path(deep)))
+	turn := s.Run(scripted.Text("Ready."))
 	if opening := a.RoundTrips(); opening > 4 {
 		t.Errorf("opening took %d round trips, and the budget is 4", opening)
 	}
 	harness.WantContains(t, "what the model read", turn.Requests()[0].Text(), "From the top.", "From below.", "skill-0", "skill-49")
+
+	// Codex reads them all again after a change of mode.
+	s.SetMode("read-only")
+	wantRoundTrips(t, s.Run(scripted.Text("Ready.")), []string{"starting a turn in a new mode"}, 2)
 }

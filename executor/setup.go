@@ -34,12 +34,16 @@ type setup struct {
 	searched []string
 }
 
-func (w *Workspace) probeSetup(ctx context.Context) (setup, error) {
+func (w *Workspace) startSetup(trySandbox bool) *task[setup] {
+	return startTask(w, func(ctx context.Context) (setup, error) { return w.probeSetup(ctx, trySandbox) })
+}
+
+func (w *Workspace) probeSetup(ctx context.Context, trySandbox bool) (setup, error) {
 	if w.cfg.Terminals == nil || w.cfg.Local {
 		return setup{}, nil
 	}
 	sandbox := w.cfg.Sandbox
-	if len(sandbox) == 0 {
+	if len(sandbox) == 0 || !trySandbox {
 		sandbox = []string{"false", "-"}
 	}
 	own := ""
@@ -98,7 +102,7 @@ func (w *Workspace) withScratch(ctx context.Context, body string) (string, error
 // Sandbox returns the path of Config.Sandbox's program if it proved to work here, else "".
 // One that lies where confined commands can replace it does not count.
 func (w *Workspace) Sandbox(ctx context.Context) string {
-	s, _ := w.setup.wait(ctx)
+	s, _ := w.proof().wait(ctx)
 	if !path.IsAbs(s.sandbox.Path) || s.sandbox.Real == "" {
 		return ""
 	}
@@ -149,7 +153,7 @@ func (w *Workspace) withheld(ctx context.Context, cmd Command) ([]string, error)
 	}
 	s, err := w.setup.wait(ctx)
 	if err != nil {
-		s, err = w.probeSetup(ctx)
+		s, err = w.probeSetup(ctx, false)
 	}
 	if err == nil && len(s.variables) == 0 {
 		err = errors.New("awk did not list them")

@@ -40,6 +40,9 @@ type Config struct {
 	// OwnSandbox finds this machine's copy of that program. It is tried if the workspace's PATH has
 	// none and the working directory is on this machine too. It may be nil.
 	OwnSandbox func() (string, error)
+	// Unconfined says that no command is likely to need the sandbox. Its proof, which costs more than all
+	// the rest of opening a workspace, then waits until one does.
+	Unconfined bool
 	// Shared coordinates workspaces that may hold the same files. Nil is a new one.
 	Shared *Shared
 	// Timeout bounds each file call and helper. Zero is DefaultTimeout.
@@ -58,6 +61,7 @@ type Workspace struct {
 	chores chores
 
 	setup      *task[setup]
+	proof      func() *task[setup] // the setup that has tried the sandbox
 	gitVersion atomic.Pointer[string]
 
 	mu        sync.Mutex
@@ -91,7 +95,12 @@ func Open(cfg Config) *Workspace {
 		w.disk = blindDisk{w}
 	}
 	w.Resurvey()
-	w.setup = startTask(w, w.probeSetup)
+	w.proof = sync.OnceValue(func() *task[setup] { return w.startSetup(true) })
+	if cfg.Unconfined {
+		w.setup = w.startSetup(false)
+	} else {
+		w.setup = w.proof()
+	}
 	return w
 }
 

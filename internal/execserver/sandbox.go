@@ -154,7 +154,7 @@ func (s *Sandbox) Args(roots []string, private string, fixed ...string) []string
 		}
 	}
 	for _, dir := range fixed {
-		entries = append(entries, entry{Path: entryPath{Type: "path", Path: dir}, Access: "read", WhenMissing: "skip"})
+		entries = append(entries, entry{Path: entryPath{Type: "path", Path: dir}, Access: "read"})
 	}
 	if private != "" {
 		entries = append(entries, entry{Path: entryPath{Type: "path", Path: private}, Access: "deny"})
