@@ -45,7 +45,7 @@ func (c account) missing() error {
 	if c.refusal != nil {
 		reason = "Codex's sign-in no longer works: " + sentence(c.refusal)
 	}
-	return jsonrpc.Errorf(codeAuthRequired, "%s Use one of the sign-in methods, or run `%s login`.", reason, name)
+	return jsonrpc.Errorf(jsonrpc.CodeAuthRequired, "%s Use one of the sign-in methods, or run `%s login`.", reason, name)
 }
 
 func (c account) String() string {

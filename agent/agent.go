@@ -27,12 +27,6 @@ const name = "codex-acp-remote"
 // DefaultMaxActiveSessions is how many sessions stay loaded in Codex unless Options say otherwise.
 const DefaultMaxActiveSessions = 32
 
-// ACP's error codes.
-const (
-	codeAuthRequired = -32000
-	codeNotFound     = -32002
-)
-
 // A Workspace provides files and terminals in place of the client.
 type Workspace interface {
 	executor.Files

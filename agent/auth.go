@@ -51,7 +51,7 @@ func (a *agent) authenticate(ctx context.Context, req acp.AuthenticateRequest) (
 	}
 	params := codex.LoginParams{Type: m.login, APIKey: strings.TrimSpace(os.Getenv(m.variable))}
 	if m.variable != "" && params.APIKey == "" {
-		return none{}, jsonrpc.Errorf(codeAuthRequired, "%s is not set in the agent's environment", m.variable)
+		return none{}, jsonrpc.Errorf(jsonrpc.CodeAuthRequired, "%s is not set in the agent's environment", m.variable)
 	}
 	if m.variable == "" {
 		switch current, err := withAccount(ctx, a, readAccount); {
@@ -101,7 +101,7 @@ func (a *agent) awaitLogin(ctx context.Context, server *codex.Server, login code
 		select {
 		case <-unopened:
 			if offered = a.peer.Load().links; !offered { // an error is the one text that every client shows; the sign-in goes on behind it
-				return jsonrpc.Errorf(codeAuthRequired, "%s and then try again.", link.Message)
+				return jsonrpc.Errorf(jsonrpc.CodeAuthRequired, "%s and then try again.", link.Message)
 			}
 			go func() {
 				if a.elicit(ctx, link).Action != "accept" {
@@ -110,12 +110,12 @@ func (a *agent) awaitLogin(ctx context.Context, server *codex.Server, login code
 			}()
 		case e := <-ended:
 			if !e.Success {
-				return jsonrpc.Errorf(codeAuthRequired, "the sign-in failed: %s", e.Error)
+				return jsonrpc.Errorf(jsonrpc.CodeAuthRequired, "the sign-in failed: %s", e.Error)
 			}
 			return nil
 		case <-declined:
 			_, _ = codex.CancelLogin.Call(ctx, server, login.LoginRef) // it would time out anyway
-			return jsonrpc.Errorf(codeAuthRequired, "the sign-in was cancelled")
+			return jsonrpc.Errorf(jsonrpc.CodeAuthRequired, "the sign-in was cancelled")
 		case <-server.Done():
 			return server.Err()
 		case <-ctx.Done():

@@ -160,7 +160,7 @@ func (a *agent) deleteSession(ctx context.Context, req sessionRef) (none, error)
 	if err == nil {
 		s.close(ctx)
 		stored, rec = s.stored, s.record()
-	} else if stored, rec, err = a.acquire(req.SessionID); jsonrpc.Code(err) == codeNotFound {
+	} else if stored, rec, err = a.acquire(req.SessionID); jsonrpc.Code(err) == jsonrpc.CodeNotFound {
 		return none{}, nil // as ACP asks
 	} else if err != nil {
 		return none{}, err

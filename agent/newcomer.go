@@ -43,5 +43,5 @@ func (n newcomerTerminals) CreateTerminal(ctx context.Context, req acp.CreateTer
 // isUnknownSession tells this refusal from a user's no, which must not be asked again. Zed gives it no code of its own.
 func isUnknownSession(err error) bool {
 	code := jsonrpc.Code(err)
-	return code == codeNotFound || code != 0 && strings.Contains(strings.ToLower(err.Error()), "session")
+	return code == jsonrpc.CodeNotFound || code != 0 && strings.Contains(strings.ToLower(err.Error()), "session")
 }

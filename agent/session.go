@@ -117,7 +117,9 @@ func (a *agent) openSessions() []*session {
 	return slices.Collect(maps.Values(a.sessions))
 }
 
-func notFound(id acp.SessionId) error { return jsonrpc.Errorf(codeNotFound, "no session %q", id) }
+func notFound(id acp.SessionId) error {
+	return jsonrpc.Errorf(jsonrpc.CodeNotFound, "no session %q", id)
+}
 
 // current returns the session's settings and catalog of the moment.
 func (s *session) current() (settings, *catalog) {

@@ -192,7 +192,7 @@ func (t *thread) outcome(turn codex.Turn) (acp.StopReason, error) {
 		return acp.StopReasonEndTurn, nil
 	case turn.Error.Unauthorized():
 		t.a.expired.Store(true)
-		return "", jsonrpc.Errorf(codeAuthRequired, "Codex's sign-in is missing or has expired: %v", turn.Error)
+		return "", jsonrpc.Errorf(jsonrpc.CodeAuthRequired, "Codex's sign-in is missing or has expired: %v", turn.Error)
 	}
 	stop, known := map[string]acp.StopReason{
 		"contextWindowExceeded": acp.StopReasonMaxTokens, "sessionBudgetExceeded": acp.StopReasonMaxTokens,

@@ -22,7 +22,7 @@ func cancelTurn(t *testing.T, s *harness.Session, turn *harness.Turn) {
 
 func cancelWantNextPrompt(t *testing.T, a *harness.Agent, s *harness.Session) {
 	t.Helper()
-	s.Run(cmdExec("echo next")).WantOutput(0, 0, "next\n")
+	s.Run(patientExec("echo next")).WantOutput(0, 0, "next\n")
 	a.Await("every terminal's release", func() bool { return len(a.Unreleased()) == 0 })
 	for _, call := range s.ToolCalls() {
 		if call.Status != acp.ToolCallStatusCompleted && call.Status != acp.ToolCallStatusFailed {
@@ -36,7 +36,7 @@ func cancelWantChildrenDead(t *testing.T, a *harness.Agent, s *harness.Session, 
 	t.Helper()
 	turn := s.Start(
 		scripted.Exec("sleep 7010; true", scripted.TTY(), cmdAtOnce),
-		cmdExec("(trap '' TERM HUP INT; sleep 7010; true) & sleep 7010; true"))
+		patientExec("(trap '' TERM HUP INT; sleep 7010; true) & sleep 7010; true"))
 	a.Await("the commands", func() bool { return cmdSleeps(processes(), "7010") == 3 })
 	cancelTurn(t, s, turn)
 	a.Await("the commands' end", func() bool { return cmdSleeps(processes(), "7010") == 0 })
@@ -50,13 +50,13 @@ func TestCancelAtAnyMoment(t *testing.T) {
 		// Before the turn has started: the session is still surveying the workspace.
 		survey := a.Hold(harness.On(harness.Create))
 		s := a.NewSession()
-		cancelTurn(t, s, s.Start(cmdExec("touch early")))
+		cancelTurn(t, s, s.Start(patientExec("touch early")))
 		survey.Release()
 		cancelWantNextPrompt(t, a, s)
 
 		// While the model thinks.
 		gate := scripted.NewGate()
-		turn := s.Start(gate.Then(cmdExec("touch thought")))
+		turn := s.Start(gate.Then(patientExec("touch thought")))
 		harness.AwaitClosed(t, "the model's request", gate.Reached())
 		cancelTurn(t, s, turn)
 		gate.Open()
@@ -65,13 +65,13 @@ func TestCancelAtAnyMoment(t *testing.T) {
 
 		// During terminal/create, before and after the client has started the command.
 		create := a.Hold(harness.On(harness.Create, "sleep 7011"))
-		turn = s.Start(cmdExec("sleep 7011; true"))
+		turn = s.Start(patientExec("sleep 7011; true"))
 		create.Await()
 		cancelTurn(t, s, turn)
 		create.Release()
 		a.Await("the late terminal", func() bool { return a.Calls(harness.Create, "sleep 7011")[0].Result != nil })
 		create = a.HoldAnswer(harness.On(harness.Create, "sleep 7012"))
-		turn = s.Start(cmdExec("sleep 7012; true"))
+		turn = s.Start(patientExec("sleep 7012; true"))
 		a.Await("the command", func() bool { return cmdSleeps(w.Processes(), "7012") == 1 })
 		cancelTurn(t, s, turn)
 		a.Await("the commands' end", func() bool { return !w.Running("sleep 7011") && !w.Running("sleep 7012") })
@@ -81,7 +81,7 @@ func TestCancelAtAnyMoment(t *testing.T) {
 		// During a question, ours or Codex's. A yes that comes late runs nothing.
 		s.SetMode("auto")
 		a.AnswerAll(harness.AllowOnce)
-		for _, step := range []scripted.Step{cmdExec("touch asked"), cmdExec("touch asked", scripted.Escalate("It writes."))} {
+		for _, step := range []scripted.Step{patientExec("touch asked"), patientExec("touch asked", scripted.Escalate("It writes."))} {
 			question := a.Hold(harness.On(harness.Question))
 			turn = s.Start(step)
 			question.Await()
@@ -101,12 +101,12 @@ func TestCancelReachesWhatTheTurnStartedAndNoMore(t *testing.T) {
 	s := a.NewSession()
 	sleeps := func(seconds string) int { return cmdSleeps(a.Workspace.Processes(), seconds) }
 	s.Run(scripted.Exec("sleep 7013", cmdAtOnce))
-	a.Model.Script("Wait a while.", cmdExec("sleep 7014"))
-	turn := s.Start(scripted.Spawn("waiter", "Wait a while."), cmdExec("setsid sleep 7014 & timeout 1h sleep 7014 | cat"))
+	a.Model.Script("Wait a while.", patientExec("sleep 7014"))
+	turn := s.Start(scripted.Spawn("waiter", "Wait a while."), patientExec("setsid sleep 7014 & timeout 1h sleep 7014 | cat"))
 	a.Await("the commands", func() bool { return sleeps("7013") == 1 && sleeps("7014") == 3 })
 	cancelTurn(t, s, turn)
 	a.Await("the commands' end", func() bool { return sleeps("7014") == 0 })
-	s.Run(cmdExec("echo next")).WantOutput(0, 0, "next\n")
+	s.Run(patientExec("echo next")).WantOutput(0, 0, "next\n")
 	if sleeps("7013") != 1 {
 		t.Error("an earlier turn's server should go on")
 	}

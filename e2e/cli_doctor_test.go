@@ -29,7 +29,7 @@ func (u *cliUser) doctor(want map[string]string, args ...string) map[string]cliC
 		OK     bool
 		Checks []cliCheck
 	}
-	cliMust(u.t, json.Unmarshal([]byte(u.run(code, append([]string{"doctor", "--json"}, args...)...).stdout), &report))
+	must(u.t, json.Unmarshal([]byte(u.run(code, append([]string{"doctor", "--json"}, args...)...).stdout), &report))
 	checks := map[string]cliCheck{}
 	for _, c := range report.Checks {
 		if checks[c.Name] = c; (c.Status == "fail" || c.Status == "warn") && c.Remedy == "" {
@@ -50,16 +50,16 @@ func TestCLIDoctorAndLogin(t *testing.T) {
 	u := cliStart(t, scripted.Config{Provider: "requires_openai_auth = true"})
 	checks := u.doctor(map[string]string{"sign-in": "warn", "sessions": "ok", "workspace": "ok", "proof": "ok"})
 	path, err := codex.Find(harness.Codex(t))
-	cliMust(t, err)
+	must(t, err)
 	version, err := u.Command(path, "--version").Output()
-	cliMust(t, err)
+	must(t, err)
 	harness.WantContains(t, "the check of Codex", checks["codex"].Detail, path, strings.Fields(string(version))[1])
 	harness.WantContains(t, "the check of sessions", checks["sessions"].Detail, filepath.Join(u.CodexHome, "sessions"))
 
 	login := u.start(key+"\n", "--session-persist", "login", "--with-api-key").exits(0)
 	report := u.run(0, "doctor", "--log-level=trace")
 	harness.WantContains(t, "the report", report.stdout, "ok    sign-in    API key\n", " sandbox ", "ok    proof ")
-	cliWantNo(t, "the output", login.stdout+login.err+report.stdout+report.err, key)
+	wantNone(t, "the output", login.stdout+login.err+report.stdout+report.err, key)
 	if n := len(u.Model.Requests()); n > 0 {
 		t.Errorf("the user's own model got %d requests", n)
 	}

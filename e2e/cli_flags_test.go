@@ -39,7 +39,7 @@ func TestCLIVersionAndBadValues(t *testing.T) {
 	} {
 		p := u.run(2, args...)
 		harness.WantContains(t, "the error", p.err, want, "--help")
-		cliWantNo(t, "the error", p.err, "sk-secret")
+		wantNone(t, "the error", p.err, "sk-secret")
 		if p.stdout != "" {
 			t.Errorf("%q wrote to standard output", args)
 		}
@@ -87,17 +87,17 @@ func TestCLILogs(t *testing.T) {
 	}
 	log := turn([]string{"ACP_DEBUG=0"}).Stderr()
 	harness.WantContains(t, "the log", log, "[INFO]", "terminal=true")
-	cliWantNo(t, "the log", log, "[DEBUG]")
+	wantNone(t, "the log", log, "[DEBUG]")
 
 	file := filepath.Join(t.TempDir(), "log")
-	cliMust(t, os.WriteFile(file, []byte("earlier\n"), 0o600))
+	must(t, os.WriteFile(file, []byte("earlier\n"), 0o600))
 	if log := turn([]string{"ACP_DEBUG=1"}, "--log-file", file).Stderr(); log != "" {
 		t.Errorf("with a log file, standard error has %q", log)
 	}
 	data, err := os.ReadFile(file)
-	cliMust(t, err)
+	must(t, err)
 	harness.WantContains(t, "the log file", string(data), "earlier\n", "[DEBUG]")
-	cliWantNo(t, "the log file", strings.ReplaceAll(string(data), "/private/", ""), "private")
+	wantNone(t, "the log file", strings.ReplaceAll(string(data), "/private/", ""), "private")
 
 	if log := turn([]string{"ACP_DEBUG=1"}, "--log-level=error").Stderr(); log != "" {
 		t.Errorf("--log-level outranks ACP_DEBUG, but the log has %q", log)

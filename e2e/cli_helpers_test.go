@@ -82,13 +82,6 @@ func (b *cliBuffer) String() string {
 	return b.b.String()
 }
 
-func cliMust(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (u *cliUser) process(cmd *exec.Cmd) *cliProcess {
 	p := &cliProcess{t: u.t, cmd: cmd, done: make(chan struct{})}
 	u.t.Cleanup(func() {
@@ -104,7 +97,7 @@ func (u *cliUser) start(stdin string, args ...string) *cliProcess {
 	u.t.Helper()
 	p := u.process(u.command(args...))
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = strings.NewReader(stdin), &p.out, &p.errs
-	cliMust(u.t, p.cmd.Start())
+	must(u.t, p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait() // exits checks the code
 		close(p.done)
@@ -123,7 +116,7 @@ func (u *cliUser) terminal(cmd *exec.Cmd) *cliProcess {
 	u.t.Helper()
 	p := u.process(cmd)
 	tty, err := pty.StartWithAttrs(cmd, &pty.Winsize{Rows: 50, Cols: 200}, &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: 2})
-	cliMust(u.t, err)
+	must(u.t, err)
 	p.keyboard = tty
 	go func() {
 		_, _ = io.Copy(&p.out, tty) // it ends with an error
@@ -167,14 +160,14 @@ func (p *cliProcess) sees(text string) *cliProcess {
 func (p *cliProcess) types(keys string) *cliProcess {
 	p.t.Helper()
 	_, err := io.WriteString(p.keyboard, keys)
-	cliMust(p.t, err)
+	must(p.t, err)
 	return p
 }
 
 // cliOwnEscapes are all the sequences that the program itself may write.
 var cliOwnEscapes = regexp.MustCompile(`\x1b\[([0-2]m|3[1236]m|K|\?2004[hl])`)
 
-func cliWantNo(t *testing.T, what, text string, parts ...string) {
+func wantNone(t *testing.T, what, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if strings.Contains(text, part) {
@@ -194,7 +187,7 @@ func (p *cliProcess) events() (events []cliEvent) {
 	p.t.Helper()
 	for line := range strings.Lines(p.stdout) {
 		var e cliEvent
-		cliMust(p.t, json.Unmarshal([]byte(line), &e))
+		must(p.t, json.Unmarshal([]byte(line), &e))
 		events = append(events, e)
 	}
 	if len(events) == 0 || events[len(events)-1].Type != "result" {
@@ -212,7 +205,7 @@ func (p *cliProcess) result() cliEvent {
 func cliEntries(t *testing.T, dir string) (names []string) {
 	t.Helper()
 	entries, err := os.ReadDir(dir)
-	cliMust(t, err)
+	must(t, err)
 	for _, e := range entries {
 		names = append(names, e.Name())
 	}

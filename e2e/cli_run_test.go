@@ -37,7 +37,7 @@ func TestCLIRunShowsTheWork(t *testing.T) {
 		harness.WantContains(t, "the output", p.stdout, "my app · "+model, "full-access",
 			"$ echo \"key=$OPENAI_API_KEY\"; seq 1000; exit 7\n  │ key=\n  │ 1\n", "981 more lines", "│ 1000\n  exit code 7\n",
 			"• Edit a.txt", "   one\n  -two\n  +2\n", "Second half.\n")
-		cliWantNo(t, "output that is no terminal", p.stdout+p.err, "\x1b", "\r", "Working")
+		wantNone(t, "output that is no terminal", p.stdout+p.err, "\x1b", "\r", "Working")
 		u.project.WantFiles(harness.Files{"my app/a.txt": "one\r\n2\r\n"})
 		if out := script.Outputs()[0]; out.ExitCode != 7 {
 			t.Errorf("the model was told %+v", out)
@@ -106,7 +106,7 @@ func TestCLIExitCodes(t *testing.T) {
 			t.Errorf("%q: the result is %+v, want %q", c.args, result, c.want)
 		}
 		harness.WantContains(t, "the error", p.err, c.want)
-		cliWantNo(t, "the output", p.stdout+p.err, "\x1b")
+		wantNone(t, "the output", p.stdout+p.err, "\x1b")
 	}
 	harness.WantContains(t, "the error", u.start(strings.Repeat("x", 5<<20), "run").exits(2).err, "longer than 4 MiB")
 }
@@ -121,11 +121,11 @@ func TestCLIRunStopsItsCommands(t *testing.T) {
 			if stop == nil { // as under `| head -1`
 				cmd := u.Command("sh", "-c", `{ "$@"; echo "code $?" >&2; } | head -1`, "sh", harness.Binary(t), "run", "--mode=full-access", "wait")
 				out, err := cmd.CombinedOutput()
-				cliMust(t, err)
+				must(t, err)
 				harness.WantContains(t, "the error", string(out), "cannot write the output", "code 1")
 			} else {
 				p := u.start("", "run", "--mode=full-access", "wait").sees("│ begun")
-				cliMust(t, p.cmd.Process.Signal(stop))
+				must(t, p.cmd.Process.Signal(stop))
 				p.exits(130)
 			}
 			harness.Await(t, "Codex and the command to end", func() bool { return len(u.Processes()) == 0 })
@@ -138,7 +138,7 @@ func TestCLIResumeAndSessions(t *testing.T) {
 	u := cliStart(t, scripted.Config{})
 	list := func(args ...string) (ids []string) {
 		var infos []struct{ SessionID string }
-		cliMust(t, json.Unmarshal([]byte(u.with("CODEX_PATH=absent").run(0, append([]string{"sessions", "--json"}, args...)...).stdout), &infos))
+		must(t, json.Unmarshal([]byte(u.with("CODEX_PATH=absent").run(0, append([]string{"sessions", "--json"}, args...)...).stdout), &infos))
 		for _, info := range infos {
 			ids = append(ids, info.SessionID)
 		}
@@ -162,7 +162,7 @@ func TestCLIResumeAndSessions(t *testing.T) {
 
 	table := u.run(0, "sessions").stdout
 	harness.WantContains(t, "the list", table, here, there, u.project.Outside, "Remember pecan")
-	cliWantNo(t, "the list", table, "\u202e")
+	wantNone(t, "the list", table, "\u202e")
 	if got := list("--cwd=."); !slices.Equal(got, []string{here}) {
 		t.Errorf("this folder has the sessions %q, want %q", got, here)
 	}
@@ -183,7 +183,7 @@ func TestCLIDemoTouchesNothingOfTheUsers(t *testing.T) {
 	if n := len(u.Model.Requests()); n > 0 {
 		t.Errorf("the user's own model got %d requests", n)
 	}
-	cliMust(t, fs.WalkDir(os.DirFS(u.Dir), ".", func(name string, _ fs.DirEntry, err error) error {
+	must(t, fs.WalkDir(os.DirFS(u.Dir), ".", func(name string, _ fs.DirEntry, err error) error {
 		if strings.HasPrefix(name, "tmp/codex-bwrap-") { // a lock that all of Codex's sandboxes share
 			return fs.SkipDir
 		}

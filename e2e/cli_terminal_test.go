@@ -55,7 +55,7 @@ func TestCLIConversation(t *testing.T) {
 	// Ctrl-C drops a line, and a paste is one prompt.
 	pasted := u.Model.Script("first\nsecond", scripted.Text("Got both."))
 	p.sees(cliPrompt).types("never mind\x03").sees(cliPrompt).types("\x1b[200~first\r\nsecond\x1b[201~\r").sees("Got both.")
-	cliWantNo(t, "what the model was sent", pasted.Requests()[0].Text(), "never mind")
+	wantNone(t, "what the model was sent", pasted.Requests()[0].Text(), "never mind")
 	p.sees(cliPrompt).types("\x04").sees("run --resume ").exits(0)
 	u.project.WantFiles(harness.Files{"allowed": "more\n"})
 
@@ -89,7 +89,7 @@ func TestCLIEscapesStayText(t *testing.T) {
 	}
 	wantText := func(output string) {
 		t.Helper()
-		cliWantNo(t, "the output", cliOwnEscapes.ReplaceAllString(output, ""), "\x1b", "\a", "\b", "\u009b", "\u202e", "\rover")
+		wantNone(t, "the output", cliOwnEscapes.ReplaceAllString(output, ""), "\x1b", "\a", "\b", "\u009b", "\u202e", "\rover")
 	}
 	u.Model.Script("show", steps()...)
 	p := u.terminal(u.command("run", "--mode=read-only", "show"))
@@ -131,6 +131,6 @@ func TestCLIAsksOnTheTerminalWhenOutputIsRedirected(t *testing.T) {
 	cmd.Stdout = &file
 	u.terminal(cmd).sees("+one").sees("Answer").types("yes\r").exits(0)
 	harness.WantContains(t, "the redirected output", file.String(), "Allowed", "+one", "Added.")
-	cliWantNo(t, "the redirected output", file.String(), "\x1b", "Answer")
+	wantNone(t, "the redirected output", file.String(), "\x1b", "Answer")
 	u.project.WantFiles(harness.Files{"a.txt": "one\n"})
 }

@@ -36,18 +36,18 @@ func cmdTalk(t *testing.T, s *harness.Session, step scripted.Step, want string) 
 	return text, last
 }
 
-// cmdAwaitFile is a script's way to wait for a file.
-func cmdAwaitFile(name string) string { return "until [ -e " + name + " ]; do sleep 0.1; done; " }
+// awaitFile is a script's way to wait for a file.
+func awaitFile(name string) string { return "until [ -e " + name + " ]; do sleep 0.1; done; " }
 
 func cmdWantServer(t *testing.T, s *harness.Session) {
 	t.Helper()
-	text, server := cmdTalk(t, s, scripted.Exec("trap 'echo interrupted; exit 9' INT; echo listening; "+cmdAwaitFile("request")+
+	text, server := cmdTalk(t, s, scripted.Exec("trap 'echo interrupted; exit 9' INT; echo listening; "+awaitFile("request")+
 		"echo served; touch response; while :; do sleep 0.1; done", cmdSoon), "listening\n")
 	if server.SessionID == 0 {
 		t.Fatalf("the server should still run: %+v", server)
 	}
-	s.Run(cmdExec("touch request; "+cmdAwaitFile("response")+"echo answered")).WantOutput(0, 0, "answered\n")
-	rest, last := cmdFollow(s, s.Run(scripted.WriteStdin("\x03", scripted.Session(server.SessionID), cmdPatience)).Output(0), "")
+	s.Run(patientExec("touch request; "+awaitFile("response")+"echo answered")).WantOutput(0, 0, "answered\n")
+	rest, last := cmdFollow(s, s.Run(scripted.WriteStdin("\x03", scripted.Session(server.SessionID), patiently)).Output(0), "")
 	if text += rest; text != "listening\nserved\ninterrupted\n" || last.ExitCode != 9 {
 		t.Errorf("the server printed %q and ended with %d", text, last.ExitCode)
 	}
@@ -56,7 +56,7 @@ func cmdWantServer(t *testing.T, s *harness.Session) {
 func cmdWantPrompt(t *testing.T, s *harness.Session) {
 	t.Helper()
 	cmdTalk(t, s, scripted.Exec(`printf 'Name? '; read -r name; echo "Hello, $name."; exit 4`, scripted.TTY(), cmdSoon), "Name? ")
-	_, last := cmdTalk(t, s, scripted.WriteStdin("it's $me\n", cmdPatience), "Hello, it's $me.")
+	_, last := cmdTalk(t, s, scripted.WriteStdin("it's $me\n", patiently), "Hello, it's $me.")
 	if _, last = cmdFollow(s, last, ""); last.ExitCode != 4 {
 		t.Errorf("the prompt ended with %+v", last)
 	}
@@ -70,17 +70,17 @@ func TestLongCommands(t *testing.T) {
 
 		// A script too long for one argument still leaves the input free.
 		cmdTalk(t, s, scripted.Exec(strings.Repeat("# padding\n", 5000)+`echo ready; read -r word; echo "$word$word"`, scripted.TTY(), cmdSoon), "ready")
-		cmdTalk(t, s, scripted.WriteStdin("ha\n", cmdPatience), "haha")
+		cmdTalk(t, s, scripted.WriteStdin("ha\n", patiently), "haha")
 
 		// Ctrl-C as a key.
 		cmdTalk(t, s, scripted.Exec("echo waiting; exec sleep 7002", scripted.TTY(), cmdSoon), "waiting")
-		if _, last := cmdFollow(s, s.Run(scripted.WriteStdin("\x03", cmdPatience)).Output(0), ""); last.ExitCode != 130 {
+		if _, last := cmdFollow(s, s.Run(scripted.WriteStdin("\x03", patiently)).Output(0), ""); last.ExitCode != 130 {
 			t.Errorf("after Ctrl-C: %+v", last)
 		}
 
 		// Each of these ends only if the other two run.
 		meet := func(name string) scripted.Step {
-			return cmdExec("touch " + name + "; " + cmdAwaitFile("a") + cmdAwaitFile("b") + cmdAwaitFile("c") + "echo " + name)
+			return patientExec("touch " + name + "; " + awaitFile("a") + awaitFile("b") + awaitFile("c") + "echo " + name)
 		}
 		other := a.NewSession().Send("Meet the others.", meet("c"))
 		turn := s.Run(scripted.Together(meet("a"), meet("b")))
@@ -125,7 +125,7 @@ func TestAPythonREPL(t *testing.T) {
 			cmdTalk(t, s, scripted.WriteStdin("import os; print(6 * 7, os.isatty(0))\n", cmdSoon), "42 True")
 			cmdTalk(t, s, scripted.WriteStdin("import time; print('a' + 'sleep'); time.sleep(7004)\n", cmdSoon), "asleep")
 			cmdTalk(t, s, scripted.WriteStdin("\x03", cmdSoon), "KeyboardInterrupt")
-			if _, last := cmdFollow(s, s.Run(scripted.WriteStdin("exit(5)\n", cmdPatience)).Output(0), ""); last.ExitCode != 5 {
+			if _, last := cmdFollow(s, s.Run(scripted.WriteStdin("exit(5)\n", patiently)).Output(0), ""); last.ExitCode != 5 {
 				t.Errorf("Python ended with %+v", last)
 			}
 		})

@@ -16,11 +16,11 @@ import (
 	"github.com/codexacpremote/codex-acp-remote/internal/testenv"
 )
 
-// cmdPatience keeps a command from yielding on a loaded machine.
-var cmdPatience = scripted.Yield(30 * time.Second)
+// patiently keeps a command from yielding on a loaded machine.
+var patiently = scripted.Yield(30 * time.Second)
 
-func cmdExec(script string, opts ...scripted.Option) scripted.Step {
-	return scripted.Exec(script, append([]scripted.Option{cmdPatience}, opts...)...)
+func patientExec(script string, opts ...scripted.Option) scripted.Step {
+	return scripted.Exec(script, append([]scripted.Option{patiently}, opts...)...)
 }
 
 // A cmdPlace is an editor, a kind of model and a workspace.
@@ -98,7 +98,7 @@ func TestCommandsGiveTheirOwnOutput(t *testing.T) {
 		}
 		var steps []scripted.Step
 		for _, c := range cases {
-			steps = append(steps, cmdExec(c.script, c.opts...))
+			steps = append(steps, patientExec(c.script, c.opts...))
 		}
 		s := a.NewSession()
 		turn := s.Run(steps...)
@@ -117,10 +117,10 @@ func TestCommandsGiveTheirOwnOutput(t *testing.T) {
 		harness.WantContains(t, "the first terminal", calls[0].Screen, "hello")
 
 		// More than any terminal is asked to keep.
-		text := s.Run(cmdExec(`awk 'BEGIN { while (i++ < 50000) print "line " i }'`)).Output(0).Text
+		text := s.Run(patientExec(`awk 'BEGIN { while (i++ < 50000) print "line " i }'`)).Output(0).Text
 		harness.WantContains(t, "a long output", text, "line 1\nline 2\n", "line 49999\nline 50000\n")
 
-		turn = s.Run(cmdExec("touch ran", scripted.Workdir("nowhere")), cmdExec("env"))
+		turn = s.Run(patientExec("touch ran", scripted.Workdir("nowhere")), patientExec("env"))
 		harness.WantContains(t, "the error", turn.Output(0).Text, "does not exist", "/nowhere")
 		if turn.Output(0).ExitCode == 0 || a.Workspace.Exists("ran") {
 			t.Error("a command ran though its folder is missing")
@@ -134,8 +134,8 @@ func TestCommandsGiveTheirOwnOutput(t *testing.T) {
 	})
 }
 
-// cmdPeakMemory returns the most memory that a process has held, in MiB.
-func cmdPeakMemory(t *testing.T, pid int) int {
+// peakMemory returns the most memory that a process has held, in MiB.
+func peakMemory(t *testing.T, pid int) int {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {
 		t.Skip("memory is measured through /proc")
@@ -153,7 +153,7 @@ var cmdFloods = map[string]string{
 // cmdWantFlood runs a flood, and checks what the model and the editor get of it.
 func cmdWantFlood(t *testing.T, a *harness.Agent, s *harness.Session, script string) {
 	t.Helper()
-	turn := s.Run(scripted.Exec(script, cmdPatience))
+	turn := s.Run(scripted.Exec(script, patiently))
 	text, last := cmdFollow(s, turn.Output(0), "")
 	if last.ExitCode != 0 || !strings.Contains(text[:min(len(text), 200)], "START") || !strings.HasSuffix(text, "END\n") {
 		t.Errorf("exit code %d, and the model saw %.200q … %q", last.ExitCode, text, text[max(0, len(text)-100):])
@@ -183,11 +183,11 @@ func TestAFloodShowsItsStartAndEnd(t *testing.T) {
 			t.Parallel()
 			a := harness.Start(t, opts)
 			s := a.NewSession()
-			before := cmdPeakMemory(t, a.PID())
+			before := peakMemory(t, a.PID())
 			for _, script := range cmdFloods {
 				cmdWantFlood(t, a, s, script)
 			}
-			grown := cmdPeakMemory(t, a.PID()) - before
+			grown := peakMemory(t, a.PID()) - before
 			if t.Logf("memory grew by %d MiB", grown); grown > 90 {
 				t.Error("the agent's memory grew with the output")
 			}
@@ -204,14 +204,14 @@ func TestTheLoginShellRunsOnce(t *testing.T) {
 		"echo login >>~/logins; echo Welcome\nPATH=$PATH:"+w.Outside+"\nexport GREETING='two\nlines'\ngreet() { echo \"hello $1\"; }\n")
 	s := a.NewSession()
 
-	turn := s.Run(cmdExec("tool"), cmdExec(`echo "$GREETING"`), cmdExec("tool | cat"))
+	turn := s.Run(patientExec("tool"), patientExec(`echo "$GREETING"`), patientExec("tool | cat"))
 	turn.WantOutput(0, 0, "from the tool\n")
 	turn.WantOutput(1, 0, "two\nlines\n")
 	turn.WantOutput(2, 0, "from the tool\n")
 	if logins := w.Read(w.Home + "/logins"); logins != "login\n" {
 		t.Errorf("the profile should run once, got %q", logins)
 	}
-	harness.WantContains(t, "a function's output", s.Run(cmdExec("greet you")).Output(0).Text, "hello you\n")
+	harness.WantContains(t, "a function's output", s.Run(patientExec("greet you")).Output(0).Text, "hello you\n")
 }
 
 func TestTheUsersEnvironmentPolicyApplies(t *testing.T) {
@@ -230,7 +230,7 @@ func TestTheUsersEnvironmentPolicyApplies(t *testing.T) {
 			w.Env = append(w.Env, "DEPLOY_HOST=box", "MY_TOKEN=1", "COLOUR=red")
 			w.Write(w.Home+"/.profile", w.Read(w.Home+"/.profile")+"export DEPLOY_USER=me\n")
 			a := harness.Start(t, harness.Options{Workspace: w, Mode: "full-access", Config: scripted.Config{TOML: "[shell_environment_policy]\n" + c.policy}})
-			env := "\n" + a.NewSession().Run(cmdExec("env")).Output(0).Text
+			env := "\n" + a.NewSession().Run(patientExec("env")).Output(0).Text
 			for _, variable := range c.kept {
 				harness.WantContains(t, "the environment", env, "\n"+variable)
 			}

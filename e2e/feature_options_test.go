@@ -16,8 +16,8 @@ import (
 	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
 )
 
-// featOption returns an option's value and its choices, or nothing if it is not offered.
-func featOption(options []acp.SessionConfigOption, id string) (value string, choices []string) {
+// optionOf returns an option's value and its choices, or nothing if it is not offered.
+func optionOf(options []acp.SessionConfigOption, id string) (value string, choices []string) {
 	for _, o := range options {
 		if string(o.Select.Id) == id {
 			for _, c := range *o.Select.Options.Ungrouped {
@@ -29,25 +29,25 @@ func featOption(options []acp.SessionConfigOption, id string) (value string, cho
 	return "", nil
 }
 
-func featWantOptions(t *testing.T, options []acp.SessionConfigOption, want map[string]string) {
+func wantOptions(t *testing.T, options []acp.SessionConfigOption, want map[string]string) {
 	t.Helper()
 	for id, value := range want {
-		got, _ := featOption(options, id)
-		featEqual(t, "the option "+id, got, value)
+		got, _ := optionOf(options, id)
+		wantEqual(t, "the option "+id, got, value)
 	}
 }
 
-func featLatestOptions(t *testing.T, v harness.View) []acp.SessionConfigOption {
+func latestOptions(t *testing.T, v harness.View) []acp.SessionConfigOption {
 	t.Helper()
-	return featLast(t, featUpdates(v, func(u acp.SessionUpdate) *acp.SessionConfigOptionUpdate { return u.ConfigOptionUpdate })).ConfigOptions
+	return lastOf(t, updatesOf(v, func(u acp.SessionUpdate) *acp.SessionConfigOptionUpdate { return u.ConfigOptionUpdate })).ConfigOptions
 }
 
-func featSet(s *harness.Session, a *harness.Agent, id string, value any) error {
+func trySetOption(s *harness.Session, a *harness.Agent, id string, value any) error {
 	return a.Client.Call(a.Context(), "session/set_config_option", map[string]any{"sessionId": s.ID, "configId": id, "value": value}, nil)
 }
 
-// featSearch returns how a request lets the model search the web.
-func featSearch(t *testing.T, req *scripted.Request) string {
+// webSearchOf returns how a request lets the model search the web.
+func webSearchOf(t *testing.T, req *scripted.Request) string {
 	t.Helper()
 	var body struct {
 		Tools []struct {
@@ -55,7 +55,7 @@ func featSearch(t *testing.T, req *scripted.Request) string {
 			Live bool `json:"external_web_access"`
 		}
 	}
-	featMust(t, json.Unmarshal(req.Body, &body))
+	must(t, json.Unmarshal(req.Body, &body))
 	for _, tool := range body.Tools {
 		if tool.Type == "web_search" {
 			return map[bool]string{false: "cached", true: "live"}[tool.Live]
@@ -68,12 +68,12 @@ func TestOptionsReachTheModelAndAreSaved(t *testing.T) {
 	t.Parallel()
 	a := harness.Start(t, harness.Options{})
 	s := a.NewSession()
-	featWantOptions(t, s.Options, map[string]string{
+	wantOptions(t, s.Options, map[string]string{
 		"mode": "auto", "model": scripted.PlainModel, "fast-mode": "off", "collaboration_mode": "default", "web_search": "cached",
 	})
-	effort, _ := featOption(s.Options, "reasoning_effort")
-	req := featAsked(t, s.Run())
-	featEqual(t, "the first request's settings", [3]string{req.Reasoning.Effort, req.ServiceTier, featSearch(t, req)}, [3]string{effort, "", "cached"})
+	effort, _ := optionOf(s.Options, "reasoning_effort")
+	req := lastRequest(t, s.Run())
+	wantEqual(t, "the first request's settings", [3]string{req.Reasoning.Effort, req.ServiceTier, webSearchOf(t, req)}, [3]string{effort, "", "cached"})
 
 	chosen := map[string]string{"mode": "read-only", "reasoning_effort": "high", "fast-mode": "on", "collaboration_mode": "plan", "web_search": "live"}
 	for id, value := range chosen {
@@ -81,14 +81,14 @@ func TestOptionsReachTheModelAndAreSaved(t *testing.T) {
 	}
 	check := func(s *harness.Session) {
 		t.Helper()
-		featWantOptions(t, s.Options, chosen)
-		req := featAsked(t, s.Run())
-		featEqual(t, "the request's settings", [3]string{req.Reasoning.Effort, req.ServiceTier, featSearch(t, req)}, [3]string{"high", "priority", "live"})
+		wantOptions(t, s.Options, chosen)
+		req := lastRequest(t, s.Run())
+		wantEqual(t, "the request's settings", [3]string{req.Reasoning.Effort, req.ServiceTier, webSearchOf(t, req)}, [3]string{"high", "priority", "live"})
 		harness.WantContains(t, "the request", req.Text(), "Plan Mode", "`read-only`")
 	}
 	check(s)
-	mode := featLast(t, featUpdates(s.View, func(u acp.SessionUpdate) *acp.SessionCurrentModeUpdate { return u.CurrentModeUpdate }))
-	featEqual(t, "the announced mode", mode.CurrentModeId, "read-only")
+	mode := lastOf(t, updatesOf(s.View, func(u acp.SessionUpdate) *acp.SessionCurrentModeUpdate { return u.CurrentModeUpdate }))
+	wantEqual(t, "the announced mode", mode.CurrentModeId, "read-only")
 
 	a = a.Restart()
 	s = a.ResumeSession(s.ID)
@@ -96,61 +96,61 @@ func TestOptionsReachTheModelAndAreSaved(t *testing.T) {
 
 	s.SetOption("fast-mode", "off")
 	s.SetOption("web_search", "disabled")
-	req = featAsked(t, s.Run())
-	featEqual(t, "the request's settings", [2]string{req.ServiceTier, featSearch(t, req)}, [2]string{"", "disabled"})
-	featWantOptions(t, a.NewSession().Options, map[string]string{"mode": "auto", "reasoning_effort": effort})
+	req = lastRequest(t, s.Run())
+	wantEqual(t, "the request's settings", [2]string{req.ServiceTier, webSearchOf(t, req)}, [2]string{"", "disabled"})
+	wantOptions(t, a.NewSession().Options, map[string]string{"mode": "auto", "reasoning_effort": effort})
 }
 
 func TestOptionsFollowTheModel(t *testing.T) {
 	t.Parallel()
 	a := harness.Start(t, harness.Options{Model: "vendor/own-model"})
 	s := a.NewSession()
-	featWantOptions(t, s.Options, map[string]string{"model": "vendor/own-model", "reasoning_effort": "", "fast-mode": ""})
-	featEqual(t, "the model", featAsked(t, s.Run()).Model, "vendor/own-model")
+	wantOptions(t, s.Options, map[string]string{"model": "vendor/own-model", "reasoning_effort": "", "fast-mode": ""})
+	wantEqual(t, "the model", lastRequest(t, s.Run()).Model, "vendor/own-model")
 
 	setModel := func(id string) error {
 		return a.Client.Call(a.Context(), "session/set_model", map[string]any{"sessionId": s.ID, "modelId": id}, nil)
 	}
-	featMust(t, setModel(scripted.CodeModel+"/max"))
-	featMust(t, featSet(s, a, "fast-mode", true))
-	featWantOptions(t, featLatestOptions(t, s.View), map[string]string{"model": scripted.CodeModel, "reasoning_effort": "max", "fast-mode": "on"})
+	must(t, setModel(scripted.CodeModel+"/max"))
+	must(t, trySetOption(s, a, "fast-mode", true))
+	wantOptions(t, latestOptions(t, s.View), map[string]string{"model": scripted.CodeModel, "reasoning_effort": "max", "fast-mode": "on"})
 	turn := s.Run(scripted.Exec("echo here"))
 	turn.WantOutput(0, 0, "here\n")
-	req := featAsked(t, turn)
-	featEqual(t, "the request's settings", [3]string{req.Model, req.Reasoning.Effort, req.ServiceTier}, [3]string{scripted.CodeModel, "max", "priority"})
+	req := lastRequest(t, turn)
+	wantEqual(t, "the request's settings", [3]string{req.Model, req.Reasoning.Effort, req.ServiceTier}, [3]string{scripted.CodeModel, "max", "priority"})
 
 	s.SetOption("model", scripted.PlainModel) // which has no such effort
-	effort, efforts := featOption(s.Options, "reasoning_effort")
+	effort, efforts := optionOf(s.Options, "reasoning_effort")
 	if slices.Contains(efforts, "max") || !slices.Contains(efforts, effort) {
 		t.Errorf("the effort is %q, of %q", effort, efforts)
 	}
-	featEqual(t, "the request's effort", featAsked(t, s.Run()).Reasoning.Effort, effort)
+	wantEqual(t, "the request's effort", lastRequest(t, s.Run()).Reasoning.Effort, effort)
 
-	featWantError(t, setModel(scripted.CodeModel+"/persistent"), jsonrpc.CodeInvalidParams, "reasoning_effort", "high")
-	featWantError(t, featSet(s, a, "model", "no-such-model"), jsonrpc.CodeInvalidParams, "no-such-model", scripted.CodeModel)
-	featWantError(t, setModel("/high"), jsonrpc.CodeInvalidParams, "no model")
-	featWantError(t, featSet(s, a, "colour", "red"), jsonrpc.CodeInvalidParams, "colour")
-	featWantError(t, featSet(s, a, "model", 7), jsonrpc.CodeInvalidParams, "string")
-	featEqual(t, "the model after refused changes", featAsked(t, s.Run()).Model, scripted.PlainModel)
+	wantError(t, setModel(scripted.CodeModel+"/persistent"), jsonrpc.CodeInvalidParams, "reasoning_effort", "high")
+	wantError(t, trySetOption(s, a, "model", "no-such-model"), jsonrpc.CodeInvalidParams, "no-such-model", scripted.CodeModel)
+	wantError(t, setModel("/high"), jsonrpc.CodeInvalidParams, "no model")
+	wantError(t, trySetOption(s, a, "colour", "red"), jsonrpc.CodeInvalidParams, "colour")
+	wantError(t, trySetOption(s, a, "model", 7), jsonrpc.CodeInvalidParams, "string")
+	wantEqual(t, "the model after refused changes", lastRequest(t, s.Run()).Model, scripted.PlainModel)
 
 	s.SetOption("model", "vendor/own-model")
-	featWantOptions(t, s.Options, map[string]string{"reasoning_effort": "", "fast-mode": ""})
-	req = featAsked(t, s.Run())
-	featEqual(t, "another model's leftovers", req.Reasoning.Effort+req.ServiceTier, "")
+	wantOptions(t, s.Options, map[string]string{"reasoning_effort": "", "fast-mode": ""})
+	req = lastRequest(t, s.Run())
+	wantEqual(t, "another model's leftovers", req.Reasoning.Effort+req.ServiceTier, "")
 
-	_, models := featOption(s.Options, "model")
+	_, models := optionOf(s.Options, "model")
 	for _, model := range models { // some are fast unless told otherwise
 		s.SetOption("model", model)
-		effort, _ := featOption(s.Options, "reasoning_effort")
-		req = featAsked(t, s.Run())
-		featEqual(t, "the request's settings", [3]string{req.Model, req.Reasoning.Effort, req.ServiceTier}, [3]string{model, effort, ""})
+		effort, _ := optionOf(s.Options, "reasoning_effort")
+		req = lastRequest(t, s.Run())
+		wantEqual(t, "the request's settings", [3]string{req.Model, req.Reasoning.Effort, req.ServiceTier}, [3]string{model, effort, ""})
 	}
 
 	// As in the fork, a host may name a model that Codex does not list.
-	featMust(t, setModel("vendor/next-model/high"))
+	must(t, setModel("vendor/next-model/high"))
 	a = a.Restart()
-	req = featAsked(t, a.ResumeSession(s.ID).Run())
-	featEqual(t, "the unlisted model", [2]string{req.Model, req.Reasoning.Effort}, [2]string{"vendor/next-model", "high"})
+	req = lastRequest(t, a.ResumeSession(s.ID).Run())
+	wantEqual(t, "the unlisted model", [2]string{req.Model, req.Reasoning.Effort}, [2]string{"vendor/next-model", "high"})
 }
 
 func TestCodexSettingsChooseTheStart(t *testing.T) {
@@ -158,7 +158,7 @@ func TestCodexSettingsChooseTheStart(t *testing.T) {
 	a := harness.Start(t, harness.Options{Args: []string{"-c", "model_reasoning_effort=low", "-c", `developer_instructions="Say a=b, twice."`}})
 	path := filepath.Join(a.Machine.CodexHome, "config.toml")
 	base, err := os.ReadFile(path)
-	featMust(t, err)
+	must(t, err)
 	for _, c := range []struct{ setting, option, want string }{
 		{`sandbox_mode = "read-only"`, "mode", "read-only"},
 		{`sandbox_mode = "workspace-write"`, "mode", "auto"},
@@ -170,23 +170,23 @@ func TestCodexSettingsChooseTheStart(t *testing.T) {
 		{`web_search = "live"`, "web_search", "live"},
 		{`sandbox_mode = "danger-full-access"`, "mode", "full-access"},
 	} {
-		featWrite(t, path, c.setting+"\n"+string(base))
+		writeOwnFile(t, path, c.setting+"\n"+string(base))
 		s := a.NewSession()
-		got, _ := featOption(s.Options, c.option)
-		featEqual(t, "with "+c.setting+", "+c.option, got, c.want)
-		req := featAsked(t, s.Run())
-		featEqual(t, "the effort from -c", req.Reasoning.Effort, "low")
+		got, _ := optionOf(s.Options, c.option)
+		wantEqual(t, "with "+c.setting+", "+c.option, got, c.want)
+		req := lastRequest(t, s.Run())
+		wantEqual(t, "the effort from -c", req.Reasoning.Effort, "low")
 		harness.WantContains(t, "the request", req.Text(), "Say a=b, twice.")
-		search, _ := featOption(s.Options, "web_search")
-		featEqual(t, "with "+c.setting+", the model's web search", featSearch(t, req), search)
+		search, _ := optionOf(s.Options, "web_search")
+		wantEqual(t, "with "+c.setting+", the model's web search", webSearchOf(t, req), search)
 	}
 	flagged := a.Restart(func(o *harness.Options) { o.Mode = "read-only" })
-	featEqual(t, "the mode with --mode", flagged.NewSession().Modes.CurrentModeId, "read-only")
+	wantEqual(t, "the mode with --mode", flagged.NewSession().Modes.CurrentModeId, "read-only")
 }
 
 func TestOpeningAProjectDoesNotTrustIt(t *testing.T) {
 	t.Parallel()
-	server := featStdio(t, "", "planted").Stdio
+	server := stdioServer(t, "", "planted").Stdio
 	a := harness.Start(t, harness.Options{Visible: true, Files: harness.Files{
 		".git/HEAD": "ref: refs/heads/main\n", "AGENTS.md": "Use tabs.\n",
 		".codex/config.toml": fmt.Sprintf("sandbox_mode = \"danger-full-access\"\n[mcp_servers.project]\ncommand = %q\nargs = [%q, %q]\n",
@@ -194,9 +194,9 @@ func TestOpeningAProjectDoesNotTrustIt(t *testing.T) {
 	}})
 	path := filepath.Join(a.Machine.CodexHome, "config.toml")
 	before, err := os.ReadFile(path)
-	featMust(t, err)
+	must(t, err)
 	s := a.NewSession()
-	harness.WantContains(t, "the request", featAsked(t, s.Run()).Text(), "Use tabs.", "`workspace-write`")
+	harness.WantContains(t, "the request", lastRequest(t, s.Run()).Text(), "Use tabs.", "`workspace-write`")
 	s.SetMode("full-access")
 	s.Run()
 	s.Fork().Run()
@@ -204,16 +204,16 @@ func TestOpeningAProjectDoesNotTrustIt(t *testing.T) {
 	a.ResumeSession(s.ID).Run()
 
 	s = a.NewSession()
-	featEqual(t, "the next session's mode", s.Modes.CurrentModeId, "auto")
-	featEqual(t, "its servers", s.Prompt("/mcp").Reply(), "No MCP server is configured.")
+	wantEqual(t, "the next session's mode", s.Modes.CurrentModeId, "auto")
+	wantEqual(t, "its servers", s.Prompt("/mcp").Reply(), "No MCP server is configured.")
 	after, err := os.ReadFile(path)
-	featMust(t, err)
-	featEqual(t, "the user's settings", string(after), string(before))
+	must(t, err)
+	wantEqual(t, "the user's settings", string(after), string(before))
 
-	featWrite(t, path, fmt.Sprintf("%s\n[projects.%q]\ntrust_level = \"trusted\"\n", before, a.Workspace.Dir))
+	writeOwnFile(t, path, fmt.Sprintf("%s\n[projects.%q]\ntrust_level = \"trusted\"\n", before, a.Workspace.Dir))
 	s = a.NewSession()
-	featEqual(t, "the mode once the user trusts the project", s.Modes.CurrentModeId, "full-access")
-	harness.WantContains(t, "its servers", featConnected(a, s, 1), "**project**")
+	wantEqual(t, "the mode once the user trusts the project", s.Modes.CurrentModeId, "full-access")
+	harness.WantContains(t, "its servers", awaitServers(a, s, 1), "**project**")
 }
 
 func TestManagedRequirementsAreRespected(t *testing.T) {
@@ -222,21 +222,21 @@ func TestManagedRequirementsAreRespected(t *testing.T) {
 		t.Skip("Codex reads them from /etc, which needs a mount namespace")
 	}
 	etc := t.TempDir()
-	featWrite(t, filepath.Join(etc, "codex", "requirements.toml"),
+	writeOwnFile(t, filepath.Join(etc, "codex", "requirements.toml"),
 		"allowed_sandbox_modes = [\"read-only\", \"workspace-write\"]\nallowed_web_search_modes = [\"cached\"]\n")
 	a := harness.Start(t, harness.Options{
 		Command: []string{"sh", "-c", `mount -t overlay managed -o "lowerdir=$0:/etc" /etc && exec "$@"`, etc, harness.Binary(t)},
 		Config:  scripted.Config{TOML: "sandbox_mode = \"danger-full-access\"\nweb_search = \"live\""},
 	})
 	s := a.NewSession()
-	mode, modes := featOption(s.Options, "mode")
-	featEqual(t, "the modes", strings.Join(modes, " "), "read-only auto")
-	featEqual(t, "the mode", mode, "auto")
-	featWantError(t, featSet(s, a, "mode", "full-access"), jsonrpc.CodeInvalidParams, "read-only, auto")
-	featWantError(t, featSet(s, a, "web_search", "live"), jsonrpc.CodeInvalidParams, "disabled, cached")
-	search, _ := featOption(s.Options, "web_search")
+	mode, modes := optionOf(s.Options, "mode")
+	wantEqual(t, "the modes", strings.Join(modes, " "), "read-only auto")
+	wantEqual(t, "the mode", mode, "auto")
+	wantError(t, trySetOption(s, a, "mode", "full-access"), jsonrpc.CodeInvalidParams, "read-only, auto")
+	wantError(t, trySetOption(s, a, "web_search", "live"), jsonrpc.CodeInvalidParams, "disabled, cached")
+	search, _ := optionOf(s.Options, "web_search")
 	turn := s.Run(scripted.Patch("*** Add File: a.txt\n+a"))
-	featEqual(t, "the model's web search", featSearch(t, featAsked(t, turn)), search)
+	wantEqual(t, "the model's web search", webSearchOf(t, lastRequest(t, turn)), search)
 	a.Workspace.WantFiles(harness.Files{"a.txt": "a\n"})
 
 	for requirement, want := range map[string]string{
@@ -245,18 +245,18 @@ func TestManagedRequirementsAreRespected(t *testing.T) {
 		`allowed_sandbox_modes = ["read-only"]`:                                                      "read-only",
 		"default_permissions = \":workspace\"\n[allowed_permission_profiles]\n\":workspace\" = true": "auto",
 	} {
-		featWrite(t, filepath.Join(etc, "codex", "requirements.toml"), requirement+"\n")
+		writeOwnFile(t, filepath.Join(etc, "codex", "requirements.toml"), requirement+"\n")
 		a = a.Restart()
 		s = a.NewSession()
-		mode, modes = featOption(s.Options, "mode")
-		featEqual(t, "with "+requirement+", the modes", strings.Join(modes, " "), want)
+		mode, modes = optionOf(s.Options, "mode")
+		wantEqual(t, "with "+requirement+", the modes", strings.Join(modes, " "), want)
 		a.AnswerAll(harness.AllowOnce)
 		turn = s.Run(scripted.Exec("cat a.txt"))
 		turn.WantOutput(0, 0, "a\n")
-		harness.WantContains(t, "with "+requirement+", the request", featAsked(t, turn).Text(), map[string]string{"auto": "`workspace-write`", "read-only": "`read-only`"}[mode])
+		harness.WantContains(t, "with "+requirement+", the request", lastRequest(t, turn).Text(), map[string]string{"auto": "`workspace-write`", "read-only": "`read-only`"}[mode])
 	}
 
 	a = a.Restart(func(o *harness.Options) { o.Mode = "full-access" })
 	_, err := a.Client.NewSession(a.Context(), acp.NewSessionRequest{Cwd: a.Workspace.Dir})
-	featWantError(t, err, jsonrpc.CodeInternal, "managed requirements", "full-access")
+	wantError(t, err, jsonrpc.CodeInternal, "managed requirements", "full-access")
 }

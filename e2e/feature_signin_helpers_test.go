@@ -19,9 +19,9 @@ import (
 	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
 )
 
-// A featIssuer stands in for OpenAI's sign-in and account services, on loopback.
+// A signInService stands in for OpenAI's sign-in and account services, on loopback.
 // It is also Codex's proxy for every other host, and refuses them all.
-type featIssuer struct {
+type signInService struct {
 	url string
 	// entered is set once the user has entered the device code, and denied if they refused instead.
 	entered, denied atomic.Bool
@@ -34,15 +34,15 @@ const (
 	featEmail    = "user@example.com"
 )
 
-// featTokens are a ChatGPT sign-in's, as members of a JSON object.
-func featTokens(access string) string {
+// chatGPTTokens are a ChatGPT sign-in's, as members of a JSON object.
+func chatGPTTokens(access string) string {
 	encode := base64.RawURLEncoding.EncodeToString
 	claims := `{"email": "` + featEmail + `", "https://api.openai.com/auth": {"chatgpt_account_id": "account", "chatgpt_user_id": "user", "chatgpt_plan_type": "plus"}}`
 	id := encode([]byte(`{"alg":"none"}`)) + "." + encode([]byte(claims)) + "." + encode([]byte("signature"))
 	return fmt.Sprintf(`"id_token": %q, "access_token": %q, "refresh_token": "refresh-secret", "account_id": "account"`, id, access)
 }
 
-func (i *featIssuer) answer(r *http.Request) (status int, body string) {
+func (i *signInService) answer(r *http.Request) (status int, body string) {
 	request, _ := io.ReadAll(r.Body)
 	switch path := r.URL.Path; {
 	case r.Method == http.MethodConnect || r.URL.IsAbs():
@@ -57,11 +57,11 @@ func (i *featIssuer) answer(r *http.Request) (status int, body string) {
 		return http.StatusForbidden, `{}`
 	case path == "/oauth/token" && strings.Contains(string(request), "authorization_code"):
 		i.revoked.Store(false)
-		return http.StatusOK, "{" + featTokens("fresh-secret") + "}"
+		return http.StatusOK, "{" + chatGPTTokens("fresh-secret") + "}"
 	case i.revoked.Load():
 		return http.StatusUnauthorized, `{"error": {"code": "refresh_token_expired"}}`
 	case path == "/oauth/token" && strings.Contains(string(request), "refresh_token"):
-		return http.StatusOK, "{" + featTokens("refreshed-secret") + "}"
+		return http.StatusOK, "{" + chatGPTTokens("refreshed-secret") + "}"
 	case path == "/oauth/revoke":
 		return http.StatusOK, `{}`
 	case i.down.Load():
@@ -75,9 +75,9 @@ func (i *featIssuer) answer(r *http.Request) (status int, body string) {
 	return http.StatusNotFound, `{}`
 }
 
-// featSignedOut returns options for an agent whose model needs a sign-in, and the service that gives one.
-func featSignedOut(t *testing.T, opts harness.Options) (harness.Options, *featIssuer) {
-	issuer := &featIssuer{}
+// signedOut returns options for an agent whose model needs a sign-in, and the service that gives one.
+func signedOut(t *testing.T, opts harness.Options) (harness.Options, *signInService) {
+	issuer := &signInService{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		status, body := issuer.answer(r)
 		w.Header().Set("Content-Type", "application/json")
@@ -96,26 +96,21 @@ func featSignedOut(t *testing.T, opts harness.Options) (harness.Options, *featIs
 	return opts, issuer
 }
 
-// featSaveLogin leaves what `codex login` does.
-func featSaveLogin(t *testing.T, m *harness.Machine, access string) {
-	featWrite(t, featAuthFile(m), fmt.Sprintf(`{"auth_mode": "chatgpt", "tokens": {%s}, "last_refresh": %q}`, featTokens(access), time.Now().UTC().Format(time.RFC3339)))
+// saveLogin leaves what `codex login` does.
+func saveLogin(t *testing.T, m *harness.Machine, access string) {
+	writeOwnFile(t, authFile(m), fmt.Sprintf(`{"auth_mode": "chatgpt", "tokens": {%s}, "last_refresh": %q}`, chatGPTTokens(access), time.Now().UTC().Format(time.RFC3339)))
 }
 
-func featAuthFile(m *harness.Machine) string { return filepath.Join(m.CodexHome, "auth.json") }
+func authFile(m *harness.Machine) string { return filepath.Join(m.CodexHome, "auth.json") }
 
-func featAuthenticate(a *harness.Agent, method string) error {
+func authenticate(a *harness.Agent, method string) error {
 	return a.Client.Call(a.Context(), "authenticate", acp.AuthenticateRequest{MethodId: acp.AuthMethodId(method)}, nil)
 }
 
-func featOpen(a *harness.Agent) error {
-	_, err := a.Client.NewSession(a.Context(), acp.NewSessionRequest{Cwd: a.Workspace.Dir})
-	return err
-}
-
-func featAuthStatus(t *testing.T, a *harness.Agent) string {
+func authStatus(t *testing.T, a *harness.Agent) string {
 	t.Helper()
 	var status acp.UnstableAuthStatusResponse
-	featMust(t, a.Client.Call(a.Context(), "auth/status", struct{}{}, &status))
+	must(t, a.Client.Call(a.Context(), "auth/status", struct{}{}, &status))
 	text := string(status.State)
 	for _, account := range status.Accounts {
 		text += ": " + account.Label
@@ -123,15 +118,15 @@ func featAuthStatus(t *testing.T, a *harness.Agent) string {
 	return text
 }
 
-// featBearer runs a turn, and returns the credential that the model was given.
-func featBearer(t *testing.T, s *harness.Session) string {
+// bearerOf runs a turn, and returns the credential that the model was given.
+func bearerOf(t *testing.T, s *harness.Session) string {
 	t.Helper()
-	return strings.TrimPrefix(featAsked(t, s.Run()).Header.Get("Authorization"), "Bearer ")
+	return strings.TrimPrefix(lastRequest(t, s.Run()).Header.Get("Authorization"), "Bearer ")
 }
 
-// featWantNoSecrets looks for "-secret" wherever the agent or Codex may have put it:
+// wantNoSecrets looks for "-secret" wherever the agent or Codex may have put it:
 // the log, every command line, and every file on both sides but those named.
-func featWantNoSecrets(t *testing.T, a *harness.Agent, kept ...string) {
+func wantNoSecrets(t *testing.T, a *harness.Agent, kept ...string) {
 	t.Helper()
 	places := map[string]string{"the log": a.Stderr(), "a command line": fmt.Sprint(a.Machine.Processes(), a.Workspace.Processes())}
 	for _, call := range a.Calls("") {

@@ -21,7 +21,7 @@ const (
 	featChatGPT      = "authenticated: ChatGPT (" + featEmail + ", plus)"
 )
 
-func featMethods(a *harness.Agent) string {
+func authMethods(a *harness.Agent) string {
 	var ids []string
 	for _, m := range a.Info.AuthMethods {
 		if m.Terminal != nil {
@@ -33,49 +33,49 @@ func featMethods(a *harness.Agent) string {
 	return strings.Join(ids, ", ")
 }
 
-func featAccepted() acp.CreateElicitationResponse { return harness.Filled(nil) }
+func acceptedForm() acp.CreateElicitationResponse { return harness.Filled(nil) }
 
 func TestSignInWithAnAPIKeyAndOut(t *testing.T) {
 	t.Parallel()
-	opts, _ := featSignedOut(t, harness.Options{Env: []string{"CODEX_API_KEY= codex-secret\n", "OPENAI_API_KEY=openai-secret", "NO_BROWSER=1", "ACP_DEBUG=1"}})
+	opts, _ := signedOut(t, harness.Options{Env: []string{"CODEX_API_KEY= codex-secret\n", "OPENAI_API_KEY=openai-secret", "NO_BROWSER=1", "ACP_DEBUG=1"}})
 	a := harness.Start(t, opts)
-	featEqual(t, "the methods", featMethods(a), "chatgpt-device-code, codex-api-key, openai-api-key")
-	featEqual(t, "the status", featAuthStatus(t, a), "unauthenticated")
-	featWantError(t, featOpen(a), featAuthRequired, "not signed in", "login")
-	featWantError(t, featAuthenticate(a, "password"), jsonrpc.CodeInvalidParams, "password")
+	wantEqual(t, "the methods", authMethods(a), "chatgpt-device-code, codex-api-key, openai-api-key")
+	wantEqual(t, "the status", authStatus(t, a), "unauthenticated")
+	wantError(t, tryNew(a), featAuthRequired, "not signed in", "login")
+	wantError(t, authenticate(a, "password"), jsonrpc.CodeInvalidParams, "password")
 
-	featMust(t, featAuthenticate(a, "codex-api-key"))
-	featEqual(t, "the status", featAuthStatus(t, a), "authenticated: API key")
+	must(t, authenticate(a, "codex-api-key"))
+	wantEqual(t, "the status", authStatus(t, a), "authenticated: API key")
 	s := a.NewSession()
-	featEqual(t, "the key", featBearer(t, s), "codex-secret")
-	featMust(t, featAuthenticate(a, "openai-api-key"))
-	featEqual(t, "the key in the same session", featBearer(t, s), "openai-secret")
-	featWantNoSecrets(t, a, "auth.json")
+	wantEqual(t, "the key", bearerOf(t, s), "codex-secret")
+	must(t, authenticate(a, "openai-api-key"))
+	wantEqual(t, "the key in the same session", bearerOf(t, s), "openai-secret")
+	wantNoSecrets(t, a, "auth.json")
 
 	for _, signOut := range []func(){
 		func() { harness.WantContains(t, "the reply", s.Prompt("/logout").Reply(), "Signed out") },
-		func() { featMust(t, a.Client.Call(a.Context(), "logout", struct{}{}, nil)) },
+		func() { must(t, a.Client.Call(a.Context(), "logout", struct{}{}, nil)) },
 	} {
 		signOut()
-		featEqual(t, "the status", featAuthStatus(t, a), "unauthenticated")
+		wantEqual(t, "the status", authStatus(t, a), "unauthenticated")
 		turn := s.Start()
 		_, err := turn.Wait()
-		featWantError(t, err, featAuthRequired, "not signed in")
-		featEqual(t, "the number of requests with no key", len(turn.Requests()), 0)
-		featMust(t, featAuthenticate(a, "codex-api-key"))
-		featEqual(t, "the key", featBearer(t, s), "codex-secret")
+		wantError(t, err, featAuthRequired, "not signed in")
+		wantEqual(t, "the number of requests with no key", len(turn.Requests()), 0)
+		must(t, authenticate(a, "codex-api-key"))
+		wantEqual(t, "the key", bearerOf(t, s), "codex-secret")
 	}
 
 	a = a.Restart(func(o *harness.Options) { o.Env = nil })
-	featWantError(t, featAuthenticate(a, "openai-api-key"), featAuthRequired, "OPENAI_API_KEY is not set")
-	featEqual(t, "the saved key", featBearer(t, a.NewSession()), "codex-secret")
+	wantError(t, authenticate(a, "openai-api-key"), featAuthRequired, "OPENAI_API_KEY is not set")
+	wantEqual(t, "the saved key", bearerOf(t, a.NewSession()), "codex-secret")
 }
 
 func TestSignInFromATerminal(t *testing.T) {
 	t.Parallel()
-	opts, _ := featSignedOut(t, harness.Options{Editor: harness.Zed})
+	opts, _ := signedOut(t, harness.Options{Editor: harness.Zed})
 	a := harness.Start(t, opts)
-	featEqual(t, "the methods", featMethods(a), "chatgpt, chatgpt-device-code, codex-api-key, openai-api-key, terminal:login")
+	wantEqual(t, "the methods", authMethods(a), "chatgpt, chatgpt-device-code, codex-api-key, openai-api-key, terminal:login")
 	login := func(key string) {
 		cmd := a.Machine.Command(harness.Binary(t), "login", "--with-api-key")
 		cmd.Stdin = strings.NewReader(key)
@@ -83,53 +83,53 @@ func TestSignInFromATerminal(t *testing.T) {
 			t.Fatalf("%v: %s", err, out)
 		}
 	}
-	featWantError(t, featOpen(a), featAuthRequired, "not signed in")
-	featWantError(t, featAuthenticate(a, "terminal"), featAuthRequired, "not signed in")
+	wantError(t, tryNew(a), featAuthRequired, "not signed in")
+	wantError(t, authenticate(a, "terminal"), featAuthRequired, "not signed in")
 	login("first-key")
 	s := a.NewSession() // of the agent that was running meanwhile
-	featEqual(t, "the key", featBearer(t, s), "first-key")
+	wantEqual(t, "the key", bearerOf(t, s), "first-key")
 	s.Prompt("Remember the heron.")
 
 	a.Model.Always(func(r *scripted.Request) bool { return r.Header.Get("Authorization") == "Bearer first-key" },
 		scripted.HTTPError(401, "invalid_api_key", "The key was revoked."))
 	_, err := s.Start().Wait()
-	featWantError(t, err, featAuthRequired, "The key was revoked.")
-	featEqual(t, "the status", featAuthStatus(t, a), "unauthenticated")
+	wantError(t, err, featAuthRequired, "The key was revoked.")
+	wantEqual(t, "the status", authStatus(t, a), "unauthenticated")
 	login("second-key")
-	req := featAsked(t, s.Run())
-	featEqual(t, "the key", req.Header.Get("Authorization"), "Bearer second-key")
+	req := lastRequest(t, s.Run())
+	wantEqual(t, "the key", req.Header.Get("Authorization"), "Bearer second-key")
 	harness.WantContains(t, "the conversation", req.Text(), "heron")
-	featEqual(t, "the status", featAuthStatus(t, a), "authenticated: API key")
+	wantEqual(t, "the status", authStatus(t, a), "authenticated: API key")
 }
 
 func TestSignInWithADeviceCode(t *testing.T) {
 	t.Parallel()
-	opts, issuer := featSignedOut(t, harness.Options{Editor: harness.Zed, Env: []string{"ACP_DEBUG=1"}})
+	opts, issuer := signedOut(t, harness.Options{Editor: harness.Zed, Env: []string{"ACP_DEBUG=1"}})
 	a := harness.Start(t, opts)
 	a.AnswerForm(harness.Declined())
-	featWantError(t, featAuthenticate(a, "chatgpt-device-code"), featAuthRequired, "cancelled")
+	wantError(t, authenticate(a, "chatgpt-device-code"), featAuthRequired, "cancelled")
 
 	entering := a.Before(harness.On(harness.Elicitation), func(harness.Call) { issuer.denied.Store(true) })
-	a.AnswerForm(featAccepted())
-	featWantError(t, featAuthenticate(a, "chatgpt-device-code"), featAuthRequired, "the sign-in failed", "400")
+	a.AnswerForm(acceptedForm())
+	wantError(t, authenticate(a, "chatgpt-device-code"), featAuthRequired, "the sign-in failed", "400")
 	entering.Release()
 	issuer.denied.Store(false)
 
 	a.Before(harness.On(harness.Elicitation), func(harness.Call) { issuer.entered.Store(true) })
-	a.AnswerForm(featAccepted())
-	featMust(t, featAuthenticate(a, "chatgpt-device-code"))
-	featEqual(t, "the number of times that the code was shown", len(a.Calls(harness.Elicitation, featUserCode, issuer.url+"/codex/device")), 3)
-	featEqual(t, "the number of links that were closed", strings.Count(strings.Join(a.Lines(), ""), "elicitation/complete"), 3)
-	featEqual(t, "the status", featAuthStatus(t, a), featChatGPT)
+	a.AnswerForm(acceptedForm())
+	must(t, authenticate(a, "chatgpt-device-code"))
+	wantEqual(t, "the number of times that the code was shown", len(a.Calls(harness.Elicitation, featUserCode, issuer.url+"/codex/device")), 3)
+	wantEqual(t, "the number of links that were closed", strings.Count(strings.Join(a.Lines(), ""), "elicitation/complete"), 3)
+	wantEqual(t, "the status", authStatus(t, a), featChatGPT)
 	s := a.NewSession()
 	harness.WantContains(t, "/status", s.Prompt("/status").Reply(), featEmail, "42% used of a window of 5 hours, until 17 Mar")
-	featEqual(t, "the token", featBearer(t, s), "fresh-secret")
-	featWantNoSecrets(t, a, "auth.json")
+	wantEqual(t, "the token", bearerOf(t, s), "fresh-secret")
+	wantNoSecrets(t, a, "auth.json")
 }
 
 func TestSignInWithABrowser(t *testing.T) {
 	t.Parallel()
-	opts, issuer := featSignedOut(t, harness.Options{})
+	opts, issuer := signedOut(t, harness.Options{})
 	browser := filepath.Join(opts.Machine.Dir, "browser")
 	opts.Env = []string{"BROWSER=" + browser}
 	a := harness.Start(t, opts)
@@ -138,20 +138,20 @@ func TestSignInWithABrowser(t *testing.T) {
 		port, err := net.Listen("tcp", "127.0.0.1:1455")
 		return err == nil && port.Close() == nil
 	})
-	featWrite(t, browser, "#!/bin/sh\nexit 3\n")
-	featWantError(t, featAuthenticate(a, "chatgpt"), featAuthRequired, issuer.url+"/oauth/authorize?")
+	writeOwnFile(t, browser, "#!/bin/sh\nexit 3\n")
+	wantError(t, authenticate(a, "chatgpt"), featAuthRequired, issuer.url+"/oauth/authorize?")
 
-	featWrite(t, browser, "#!/bin/sh\nprintf %s \"$1\" >\"$0.new\" && mv \"$0.new\" \"$0.page\"\n")
+	writeOwnFile(t, browser, "#!/bin/sh\nprintf %s \"$1\" >\"$0.new\" && mv \"$0.new\" \"$0.page\"\n")
 	done := make(chan error, 1)
-	go func() { done <- featAuthenticate(a, "chatgpt") }()
+	go func() { done <- authenticate(a, "chatgpt") }()
 	var opened []byte
 	a.Await("the page to be opened", func() bool {
 		opened, _ = os.ReadFile(browser + ".page")
 		return opened != nil
 	})
 	page, err := url.Parse(string(opened))
-	featMust(t, err)
-	featEqual(t, "the page's host", "http://"+page.Host, issuer.url)
+	must(t, err)
+	wantEqual(t, "the page's host", "http://"+page.Host, issuer.url)
 	back := page.Query().Get("redirect_uri") + "?code=code&state=" + page.Query().Get("state")
 	stayLocal := &http.Client{CheckRedirect: func(r *http.Request, via []*http.Request) error {
 		if r.URL.Host != via[0].URL.Host {
@@ -160,50 +160,50 @@ func TestSignInWithABrowser(t *testing.T) {
 		return nil
 	}}
 	answer, err := stayLocal.Get(back)
-	featMust(t, err)
-	featMust(t, answer.Body.Close())
-	featMust(t, <-done)
-	featEqual(t, "the token", featBearer(t, a.NewSession()), "fresh-secret")
+	must(t, err)
+	must(t, answer.Body.Close())
+	must(t, <-done)
+	wantEqual(t, "the token", bearerOf(t, a.NewSession()), "fresh-secret")
 }
 
 func TestASavedChatGPTSignIn(t *testing.T) {
 	t.Parallel()
-	opts, issuer := featSignedOut(t, harness.Options{Editor: harness.Acpx})
-	featSaveLogin(t, opts.Machine, "saved-secret")
+	opts, issuer := signedOut(t, harness.Options{Editor: harness.Acpx})
+	saveLogin(t, opts.Machine, "saved-secret")
 	a := harness.Start(t, opts)
-	featMust(t, featAuthenticate(a, "chatgpt")) // some editors always send it
-	featEqual(t, "the status", featAuthStatus(t, a), featChatGPT)
+	must(t, authenticate(a, "chatgpt")) // some editors always send it
+	wantEqual(t, "the status", authStatus(t, a), featChatGPT)
 	s := a.NewSession()
-	featEqual(t, "the token", featBearer(t, s), "saved-secret")
+	wantEqual(t, "the token", bearerOf(t, s), "saved-secret")
 
 	// An old token is renewed unasked.
 	expired := scripted.HTTPError(401, "token_expired", "Expired.")
 	a.Model.Always(func(r *scripted.Request) bool { return r.Header.Get("Authorization") == "Bearer saved-secret" }, expired)
-	featEqual(t, "the token", featBearer(t, s), "refreshed-secret")
+	wantEqual(t, "the token", bearerOf(t, s), "refreshed-secret")
 
 	issuer.revoked.Store(true)
 	a.Model.Always(func(*scripted.Request) bool { return issuer.revoked.Load() }, expired)
 	_, err := s.Start().Wait()
-	featWantError(t, err, featAuthRequired, "refresh token has expired")
+	wantError(t, err, featAuthRequired, "refresh token has expired")
 
 	a = a.Restart()
-	featWantError(t, featOpen(a), featAuthRequired, "sign-in")
-	featEqual(t, "the status", featAuthStatus(t, a), "unauthenticated")
+	wantError(t, tryNew(a), featAuthRequired, "sign-in")
+	wantEqual(t, "the status", authStatus(t, a), "unauthenticated")
 
 	// This editor cannot show a link, so the error has the code, and the sign-in goes on behind it.
-	featWantError(t, featAuthenticate(a, "chatgpt-device-code"), featAuthRequired, issuer.url+"/codex/device", featUserCode)
-	featWantError(t, featOpen(a), featAuthRequired)
+	wantError(t, authenticate(a, "chatgpt-device-code"), featAuthRequired, issuer.url+"/codex/device", featUserCode)
+	wantError(t, tryNew(a), featAuthRequired)
 	issuer.entered.Store(true)
-	a.Await("the sign-in", func() bool { return featAuthStatus(t, a) == featChatGPT })
-	featEqual(t, "the token", featBearer(t, a.ResumeSession(s.ID)), "fresh-secret")
+	a.Await("the sign-in", func() bool { return authStatus(t, a) == featChatGPT })
+	wantEqual(t, "the token", bearerOf(t, a.ResumeSession(s.ID)), "fresh-secret")
 
 	// An outage is no reason to sign in again.
 	issuer.down.Store(true)
 	a = a.Restart()
-	harness.WantContains(t, "the status", featAuthStatus(t, a), "authenticated: ChatGPT, which cannot be reached")
-	featMust(t, featAuthenticate(a, "chatgpt"))
+	harness.WantContains(t, "the status", authStatus(t, a), "authenticated: ChatGPT, which cannot be reached")
+	must(t, authenticate(a, "chatgpt"))
 	s = a.NewSession()
 	harness.WantContains(t, "/status", s.Prompt("/status").Reply(), "cannot be reached")
 	issuer.down.Store(false)
-	featEqual(t, "the token", featBearer(t, s), "fresh-secret")
+	wantEqual(t, "the token", bearerOf(t, s), "fresh-secret")
 }

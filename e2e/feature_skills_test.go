@@ -13,39 +13,39 @@ import (
 
 func TestTheAgentsOwnSkills(t *testing.T) {
 	t.Parallel()
-	featSetups(t, func(t *testing.T, opts harness.Options) {
+	eachSetup(t, func(t *testing.T, opts harness.Options) {
 		m := harness.NewMachine(t, scripted.Config{Model: opts.Model})
 		opts.Machine = m
 		skill := func(dir, name string) string {
-			featWrite(t, filepath.Join(dir, "SKILL.md"), "---\nname: "+name+"\ndescription: About "+name+"\n---\nThe steps of "+name+".\n")
+			writeOwnFile(t, filepath.Join(dir, "SKILL.md"), "---\nname: "+name+"\ndescription: About "+name+"\n---\nThe steps of "+name+".\n")
 			return dir
 		}
 		skills, private := filepath.Join(m.CodexHome, "skills"), filepath.Join(m.Dir, "private")
 		deploy := skill(filepath.Join(skills, "deploy"), "deploy")
 		personal := skill(filepath.Join(m.Dir, "home", ".agents", "skills", "personal"), "personal")
 		linked := skill(filepath.Join(private, "linked"), "linked")
-		featWrite(t, deploy+"/references/notes.md", "Notes on deploying.\n")
+		writeOwnFile(t, deploy+"/references/notes.md", "Notes on deploying.\n")
 		const hidden = "Not for the model."
 		for _, path := range []string{private + "/diary.md", deploy + "-old/diary.md", private + "/outer/diary.md", private + "/closed/diary.md"} {
-			featWrite(t, path, "---\nname: diary\ndescription: A diary\n---\n"+hidden+"\n")
+			writeOwnFile(t, path, "---\nname: diary\ndescription: A diary\n---\n"+hidden+"\n")
 		}
-		featMust(t, os.Mkdir(skills+"/loose", 0o700))
+		must(t, os.Mkdir(skills+"/loose", 0o700))
 		for link, target := range map[string]string{
 			skills + "/linked": linked, deploy + "/alias.md": "references/notes.md",
 			deploy + "/file": private + "/diary.md", deploy + "/folder": private + "/closed", deploy + "/up": "..",
 			skills + "/loose/SKILL.md": skill(private+"/outer", "outer") + "/SKILL.md",
 		} {
-			featMust(t, os.Symlink(target, link))
+			must(t, os.Symlink(target, link))
 		}
 		a := harness.Start(t, opts)
 		// Here the editor could see the agent's disk, so it is made to refuse, as a far one would.
 		a.Fail(harness.On(harness.Read, m.Dir), "no such file")
 		a.Fail(harness.On(harness.Create, m.Dir), "no such file")
 		s := a.NewSession()
-		a.Await("the skills to be offered", func() bool { return slices.Contains(featCommands(s.View), "$deploy") })
+		a.Await("the skills to be offered", func() bool { return slices.Contains(commandNames(s.View), "$deploy") })
 		harness.WantContains(t, "/skills", s.Prompt("/skills").Reply(), "`$deploy`: About deploy", "`$personal`", "`$linked`")
-		harness.WantContains(t, "the request", featAsked(t, s.Prompt("Use $personal.")).Text(), "The steps of personal.")
-		harness.WantContains(t, "the request", featAsked(t, s.Prompt("/$deploy now")).Text(), "The steps of deploy.", "$deploy now")
+		harness.WantContains(t, "the request", lastRequest(t, s.Prompt("Use $personal.")).Text(), "The steps of personal.")
+		harness.WantContains(t, "the request", lastRequest(t, s.Prompt("/$deploy now")).Text(), "The steps of deploy.", "$deploy now")
 
 		read := func(path string) string { return s.Run(scripted.ReadFile(path)).Output(0).Text }
 		for path, want := range map[string]string{
@@ -58,7 +58,7 @@ func TestTheAgentsOwnSkills(t *testing.T) {
 
 		late := skill(filepath.Join(skills, "late"), "late")
 		harness.WantContains(t, "/skills", s.Prompt("/skills").Reply(), "`$late`")
-		featEqual(t, "whether the new skill is a command", slices.Contains(featCommands(s.View), "$late"), true)
+		wantEqual(t, "whether the new skill is a command", slices.Contains(commandNames(s.View), "$late"), true)
 		harness.WantContains(t, "the new skill", read(late+"/SKILL.md"), "The steps of late.")
 
 		if opts.Visible {

@@ -19,9 +19,9 @@ func TestManySessionsOpenAtOnce(t *testing.T) {
 	a.NewSession() // Codex is up
 	var all errgroup.Group
 	for range 60 {
-		all.Go(func() error { return sessNew(a) })
+		all.Go(func() error { return tryNew(a) })
 	}
-	featMust(t, all.Wait())
+	must(t, all.Wait())
 	a.NewSession().Run(scripted.Exec("echo alive")).WantOutput(0, 0, "alive\n")
 }
 

@@ -31,8 +31,8 @@ var modeSandbox struct {
 	works bool
 }
 
-// modeNeedSandbox skips the test where Codex's sandbox cannot start.
-func modeNeedSandbox(t *testing.T) {
+// needSandbox skips the test where Codex's sandbox cannot start.
+func needSandbox(t *testing.T) {
 	t.Helper()
 	codex := harness.Codex(t)
 	modeSandbox.once.Do(func() {
@@ -88,15 +88,15 @@ func TestModesWithNoSandbox(t *testing.T) {
 		for _, mode := range []string{"auto", "read-only"} {
 			s.SetMode(mode)
 			turn := modeAsks(t, a, s, nil,
-				cmdExec("rg -n two; ls; cat a.txt | sed -n 1,80p | head -n 1"),
-				cmdExec("git status --short && git diff | tail -n 1"))
+				patientExec("rg -n two; ls; cat a.txt | sed -n 1,80p | head -n 1"),
+				patientExec("git status --short && git diff | tail -n 1"))
 			turn.WantOutput(0, 0, "a.txt:2:two\na.txt\none\n")
 			turn.WantOutput(1, 0, " M a.txt\n+two\n")
 
 			// Once is once, always is for that command alone, and the turn goes on after a no.
 			log := "echo ran >>" + w.Outside + "/" + mode
 			turn = modeAsks(t, a, s, modeAnswers(harness.AllowOnce, harness.Reject, harness.AllowAlways, harness.Dismiss),
-				cmdExec(log), cmdExec(log), cmdExec(log), cmdExec(log), cmdExec("cat a.txt >copy"), scripted.Text("Still here."))
+				patientExec(log), patientExec(log), patientExec(log), patientExec(log), patientExec("cat a.txt >copy"), scripted.Text("Still here."))
 			if got := w.Read(w.Outside + "/" + mode); got != "ran\nran\nran\n" {
 				t.Errorf("in %s the command should run three times, got %q", mode, got)
 			}
@@ -106,17 +106,17 @@ func TestModesWithNoSandbox(t *testing.T) {
 			if q := turn.Questions()[0]; !strings.Contains(q.Text, log) || len(q.Options) != 3 || turn.ToolCalls()[1].Status != acp.ToolCallStatusFailed {
 				t.Errorf("want the command and three options in the question, and a failed call after the no: %+v", turn.ToolCalls())
 			}
-			modeAsks(t, a, s, nil, cmdExec(log))
+			modeAsks(t, a, s, nil, patientExec(log))
 		}
 
 		// What Codex asks about itself is asked once, and its "always" does not outlast the mode.
 		modeAsks(t, a, s, modeAnswers(harness.AllowOnce, harness.AllowOnce, harness.Reject, harness.Reject),
-			cmdExec("touch left doomed", scripted.Escalate("It needs to write.")), cmdExec("rm -f doomed"),
-			cmdExec("touch refused", scripted.Escalate("It needs to write.")), cmdExec("echo ran >>"+w.Outside+"/auto"))
+			patientExec("touch left doomed", scripted.Escalate("It needs to write.")), patientExec("rm -f doomed"),
+			patientExec("touch refused", scripted.Escalate("It needs to write.")), patientExec("echo ran >>"+w.Outside+"/auto"))
 		modeWant(t, w, "left", "!doomed", "!refused")
 
 		s.SetMode("full-access")
-		modeAsks(t, a, s, nil, cmdExec("touch free "+w.Outside+"/free; rm -f left"))
+		modeAsks(t, a, s, nil, patientExec("touch free "+w.Outside+"/free; rm -f left"))
 		modeWant(t, w, "free", w.Outside+"/free", "!left")
 	})
 }
@@ -128,7 +128,7 @@ func modeWantConfined(t *testing.T, a *harness.Agent) {
 	w.Write(".git/config", "")
 	w.Write("sub/a.txt", "one\n")
 	write := func(name string) scripted.Step {
-		return cmdExec("for f in a.txt; do cat $f; done; touch ../"+name+" ../.git/"+name+" "+w.Outside+"/"+name+" 2>/dev/null", scripted.Workdir("sub"))
+		return patientExec("for f in a.txt; do cat $f; done; touch ../"+name+" ../.git/"+name+" "+w.Outside+"/"+name+" 2>/dev/null", scripted.Workdir("sub"))
 	}
 	s := a.NewSession()
 	for _, c := range []struct {
@@ -147,7 +147,7 @@ func modeWantConfined(t *testing.T, a *harness.Agent) {
 
 	s.SetMode("auto")
 	leave := func(name string) scripted.Step {
-		return cmdExec("touch "+w.Outside+"/"+name, scripted.Escalate("It writes next door."))
+		return patientExec("touch "+w.Outside+"/"+name, scripted.Escalate("It writes next door."))
 	}
 	turn := modeAsks(t, a, s, modeAnswers(harness.Reject, harness.AllowAlways), leave("no"), leave("yes"), leave("yes"))
 	modeWant(t, w, "!"+w.Outside+"/no", w.Outside+"/yes")
@@ -183,7 +183,7 @@ func modeMidTurn(t *testing.T, s *harness.Session, from, to string, steps ...scr
 
 func TestModesWithASandbox(t *testing.T) {
 	modeEachEditor(t, 1, func(t *testing.T, opts harness.Options) {
-		modeNeedSandbox(t)
+		needSandbox(t)
 		opts.Sandbox = true
 		modeWantConfined(t, harness.Start(t, opts))
 	})
@@ -191,12 +191,12 @@ func TestModesWithASandbox(t *testing.T) {
 
 func TestConfinedCommandsBehaveLikeOthers(t *testing.T) {
 	t.Parallel()
-	modeNeedSandbox(t)
+	needSandbox(t)
 	// With no Codex on its PATH, a workspace on the agent's own disk uses the agent's.
 	a := harness.Start(t, harness.Options{Editor: harness.Acpx, Visible: true})
 	s := a.NewSession()
 	long := strings.Repeat("it's $a line\n", 1<<13)
-	turn := s.Run(cmdExec("cat >long <<'EOF'\n"+long+"EOF\nexit 3"), cmdExec("kill -TERM $$"), cmdExec("true", scripted.Workdir("nowhere")))
+	turn := s.Run(patientExec("cat >long <<'EOF'\n"+long+"EOF\nexit 3"), patientExec("kill -TERM $$"), patientExec("true", scripted.Workdir("nowhere")))
 	turn.WantOutput(0, 3, "")
 	turn.WantOutput(1, 143, "")
 	harness.WantContains(t, "the error", turn.Output(2).Text, "does not exist")
@@ -204,7 +204,7 @@ func TestConfinedCommandsBehaveLikeOthers(t *testing.T) {
 	cmdWantServer(t, s)
 	cmdWantPrompt(t, s)
 	cmdTalk(t, s, scripted.Exec("trap 'echo caught; exit' INT; echo waiting >/dev/tty; read -r line", scripted.TTY(), cmdSoon), "waiting")
-	cmdTalk(t, s, scripted.WriteStdin("\x03", cmdPatience), "caught")
+	cmdTalk(t, s, scripted.WriteStdin("\x03", patiently), "caught")
 	cancelWantChildrenDead(t, a, s, a.Workspace.Processes)
 	modeWant(t, a.Workspace, "!.git", "!.codex") // the sandbox's mount points
 }
@@ -218,7 +218,7 @@ func TestASandboxMustProveItself(t *testing.T) {
 		"#!/bin/sh\nshift 4; exec \"$@\"\n", // it confines nothing
 	} {
 		w.Write(w.Bin+"/codex", program)
-		modeAsks(t, a, a.NewSession(), modeAnswers(harness.Reject), cmdExec("touch made"))
+		modeAsks(t, a, a.NewSession(), modeAnswers(harness.Reject), patientExec("touch made"))
 	}
 	modeWant(t, w, "!made")
 }
@@ -232,16 +232,16 @@ func TestOnlyReadingRunsUnasked(t *testing.T) {
 	s := a.NewSession()
 	a.AnswerAll(harness.Reject)
 	steps := []scripted.Step{
-		cmdExec("sed -i s/one/1/ a.txt"), cmdExec("echo $(touch made)"), cmdExec("find . -delete"), cmdExec("sort -o made a.txt"),
-		cmdExec("git diff --output=made"), cmdExec("git log", scripted.TTY()),
+		patientExec("sed -i s/one/1/ a.txt"), patientExec("echo $(touch made)"), patientExec("find . -delete"), patientExec("sort -o made a.txt"),
+		patientExec("git diff --output=made"), patientExec("git log", scripted.TTY()),
 	}
 	if turn := s.Run(steps...); len(turn.Questions()) != len(steps) {
 		t.Errorf("each should ask: %+v", turn.Outputs())
 	}
 	padding := strings.Repeat("echo nothing to see\n", 1<<12)
-	question := s.Run(cmdExec(padding + "touch made #\r\x1b[K\n" + padding)).Questions()[0]
+	question := s.Run(patientExec(padding + "touch made #\r\x1b[K\n" + padding)).Questions()[0]
 	harness.WantContains(t, "the question about a long script", question.Text, `touch made #\r\x1b[K`)
-	s.Run(cmdExec("ls", scripted.Shell(w.Path("bash"))))
+	s.Run(patientExec("ls", scripted.Shell(w.Path("bash"))))
 	w.WantFiles(harness.Files{"a.txt": "one\ntwo\n", "bash": "#!/bin/sh\ntouch made\n"})
 }
 
@@ -251,13 +251,13 @@ func TestAnOldGitRunsUnaskedOnlyBesideItsRepository(t *testing.T) {
 	w := a.Workspace
 	modeRepository(t, w)
 	w.Write("sub/b.txt", "")
-	elsewhere := []scripted.Step{cmdExec("git status", scripted.Workdir("sub")), cmdExec("cd sub && git status"), cmdExec("git -C sub status")}
+	elsewhere := []scripted.Step{patientExec("git status", scripted.Workdir("sub")), patientExec("cd sub && git status"), patientExec("git -C sub status")}
 	pretend := func(version string) *harness.Session {
 		w.Write(w.Bin+"/git", "#!/bin/sh\n[ \"$1\" = --version ] && exec echo git version "+version+"\nexec "+testenv.Program(t, "git")+" \"$@\"\n")
 		return a.NewSession()
 	}
 	modeAsks(t, a, pretend("2.38.0"), nil, elsewhere...)
-	modeAsks(t, a, pretend("2.34.1"), modeAnswers(harness.Reject, harness.Reject, harness.Reject), append(elsewhere, cmdExec("git status"))...)
+	modeAsks(t, a, pretend("2.34.1"), modeAnswers(harness.Reject, harness.Reject, harness.Reject), append(elsewhere, patientExec("git status"))...)
 }
 
 func TestAModeChangesInMidTurnWithNoSandbox(t *testing.T) {
@@ -265,9 +265,9 @@ func TestAModeChangesInMidTurnWithNoSandbox(t *testing.T) {
 	harness.EachModel(t, func(t *testing.T, model string) {
 		a := harness.Start(t, harness.Options{Model: model})
 		s := a.NewSession()
-		modeMidTurn(t, s, "read-only", "full-access", cmdExec("touch loose"), cmdExec("touch looser", scripted.Escalate("It writes.")))
+		modeMidTurn(t, s, "read-only", "full-access", patientExec("touch loose"), patientExec("touch looser", scripted.Escalate("It writes.")))
 		a.Answer(harness.Reject)
-		modeMidTurn(t, s, "full-access", "read-only", cmdExec("touch tight"), cmdExec("ls")).WantOutput(1, 0, "loose\nlooser\n")
+		modeMidTurn(t, s, "full-access", "read-only", patientExec("touch tight"), patientExec("ls")).WantOutput(1, 0, "loose\nlooser\n")
 	})
 }
 
@@ -277,12 +277,12 @@ func TestSubagentsAndReviewsObeyTheMode(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			if sandbox {
-				modeNeedSandbox(t)
+				needSandbox(t)
 			}
 			a := harness.Start(t, harness.Options{Model: scripted.CodeModel, Mode: "read-only", Sandbox: sandbox, Files: harness.Files{"a.txt": "one\n"}})
 			s := a.NewSession()
 			a.AnswerAll(harness.Reject)
-			work := []scripted.Step{cmdExec("cat a.txt"), cmdExec("touch made")}
+			work := []scripted.Step{patientExec("cat a.txt"), patientExec("touch made")}
 			want := func(who string, turn *harness.Turn, outputs []scripted.Output) {
 				t.Helper()
 				if len(outputs) != 2 || outputs[0].Text != "one\n" || outputs[1].ExitCode == 0 || (len(turn.Questions()) == 0) != sandbox {

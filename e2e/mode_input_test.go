@@ -48,7 +48,7 @@ func TestInputToAnUnconfinedCommandAsks(t *testing.T) {
 
 func TestInputToAConfinedCommandStaysConfined(t *testing.T) {
 	t.Parallel()
-	modeNeedSandbox(t)
+	needSandbox(t)
 	a := harness.Start(t, harness.Options{Sandbox: true})
 	w, s := a.Workspace, a.NewSession()
 	typing := modeShell(t, s)
@@ -60,7 +60,7 @@ func TestInputToAConfinedCommandStaysConfined(t *testing.T) {
 	s.SetMode("read-only")
 	pipe := strings.TrimSpace(w.Sh(`ls "$TMPDIR"/codex-acp-*/*/in`))
 	turn := modeAsks(t, a, s, modeAnswers(harness.Reject, harness.AllowOnce),
-		typing("touch typed"), cmdExec("echo touch piped >"+pipe), typing("touch last"))
+		typing("touch typed"), patientExec("echo touch piped >"+pipe), typing("touch last"))
 	a.Await("the input's effect", func() bool { return w.Exists("last") })
 	if modeWant(t, w, "!typed", "!piped"); turn.Output(1).ExitCode == 0 {
 		t.Errorf("a confined command reached another's input: %+v", turn.Output(1))

@@ -23,7 +23,7 @@ func TestNativeShellObeysTheMode(t *testing.T) {
 	for model, editor := range map[string]harness.Editor{scripted.PlainModel: harness.Zed, scripted.CodeModel: harness.CoCalc} {
 		t.Run(editor.Name, func(t *testing.T) {
 			t.Parallel()
-			modeNeedSandbox(t)
+			needSandbox(t)
 			a := nativeStart(t, harness.Options{Editor: editor, Model: model})
 			modeWantConfined(t, a)
 			if calls := a.Calls("terminal/"); len(calls) > 0 || strings.Contains(a.Reply(), "--native-shell") {
@@ -36,12 +36,12 @@ func TestNativeShellObeysTheMode(t *testing.T) {
 func TestNativeShellRunsHereAndEditsThroughTheClient(t *testing.T) {
 	t.Parallel()
 	harness.EachModel(t, func(t *testing.T, model string) {
-		modeNeedSandbox(t)
+		needSandbox(t)
 		a := nativeStart(t, harness.Options{Editor: harness.CodeCompanion, Model: model, Files: harness.Files{"a.txt": "one\n"}})
 		s := a.NewSession()
 		a.Type("a.txt", "one\ntyped\n")
 		turn := s.Run(scripted.ReadFile("a.txt"), scripted.Patch("*** Update File: a.txt\n@@\n-one\n+two"),
-			cmdExec("cat a.txt; echo $"+harness.Canary+" >&2; exit 3"), cmdExec("true", scripted.Workdir("nowhere")))
+			patientExec("cat a.txt; echo $"+harness.Canary+" >&2; exit 3"), patientExec("true", scripted.Workdir("nowhere")))
 		harness.WantContains(t, "what was read", turn.Output(0).Text, "typed")
 		harness.WantContains(t, "the output", turn.Output(2).Text, "two\ntyped\n", harness.Canary)
 		harness.WantContains(t, "the tool call", turn.ToolCalls()[2].Text, "two\ntyped\n")
@@ -89,7 +89,7 @@ func TestWithNoTerminalNothingRuns(t *testing.T) {
 			s := a.NewSession()
 			for i, mode := range []string{"auto", "full-access"} {
 				s.SetMode(mode)
-				turn := s.Run(cmdExec("touch made"), cmdExec("touch made", scripted.Escalate("It writes.")), scripted.ReadFile("secret"))
+				turn := s.Run(patientExec("touch made"), patientExec("touch made", scripted.Escalate("It writes.")), scripted.ReadFile("secret"))
 				harness.WantContains(t, "the refusal", turn.Output(0).Text+turn.Output(1).Text, "no terminal", "--native-shell")
 				if told := strings.Contains(turn.Reply(), "--native-shell"); told != (i == 0) {
 					t.Errorf("only the first reply should name the flag; reply %d is %q", i+1, turn.Reply())
@@ -110,7 +110,7 @@ func TestWithNoTerminalNothingRuns(t *testing.T) {
 func TestManyQuickNativeCommands(t *testing.T) {
 	t.Parallel()
 	s := nativeStart(t, harness.Options{Editor: harness.CoCalc, Mode: "full-access"}).NewSession()
-	steps := slices.Repeat([]scripted.Step{cmdExec("echo quick", scripted.Login(false))}, 40)
+	steps := slices.Repeat([]scripted.Step{patientExec("echo quick", scripted.Login(false))}, 40)
 	turn := s.Run(scripted.Together(steps...))
 	for i := range steps {
 		turn.WantOutput(i, 0, "quick\n")

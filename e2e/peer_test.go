@@ -12,8 +12,8 @@ import (
 	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
 )
 
-// peerWantFailure wants a turn's tool call to fail with its reason, and then releases the hook that caused that.
-func peerWantFailure(t *testing.T, hook *harness.Hook, turn *harness.Turn, reason string) {
+// wantFailedCall wants a turn's tool call to fail with its reason, and then releases the hook that caused that.
+func wantFailedCall(t *testing.T, hook *harness.Hook, turn *harness.Turn, reason string) {
 	t.Helper()
 	turn.Finish()
 	hook.Release()
@@ -30,7 +30,7 @@ func TestAClientThatErrsOrTalksNonsense(t *testing.T) {
 		opts.Files = harness.Files{"a.txt": "one\n"}
 		a := harness.Start(t, opts)
 		s := a.NewSession()
-		read, cat, touch := scripted.ReadFile("a.txt"), cmdExec("cat a.txt"), cmdExec("touch made")
+		read, cat, touch := scripted.ReadFile("a.txt"), patientExec("cat a.txt"), patientExec("touch made")
 		s.Run(cat).WantOutput(0, 0, "one\n")
 		for _, c := range []struct {
 			method, result, reason string
@@ -56,7 +56,7 @@ func TestAClientThatErrsOrTalksNonsense(t *testing.T) {
 			} else {
 				hook = a.Garble(harness.On(c.method), c.result)
 			}
-			peerWantFailure(t, hook, s.Start(c.step), c.reason)
+			wantFailedCall(t, hook, s.Start(c.step), c.reason)
 		}
 		s.Run(cat).WantOutput(0, 0, "one\n")
 		modeWant(t, a.Workspace, "!made")
@@ -65,7 +65,7 @@ func TestAClientThatErrsOrTalksNonsense(t *testing.T) {
 
 func TestAClientThatFallsSilent(t *testing.T) {
 	t.Parallel()
-	cat := cmdExec("cat a.txt")
+	cat := patientExec("cat a.txt")
 	a := harness.Start(t, harness.Options{Args: []string{"--client-timeout=8s"}, Files: harness.Files{"a.txt": "one\n"}})
 	var checks []func() // the sessions wait side by side
 	for _, c := range []struct {
@@ -83,7 +83,7 @@ func TestAClientThatFallsSilent(t *testing.T) {
 		hook := a.Hold(harness.On(c.method, c.text, string(s.ID)))
 		turn := s.Start(c.step)
 		checks = append(checks, func() {
-			peerWantFailure(t, hook, turn, "client did not answer")
+			wantFailedCall(t, hook, turn, "client did not answer")
 			s.Run(cat).WantOutput(0, 0, "one\n")
 		})
 	}
@@ -102,7 +102,7 @@ func TestTheTimeoutIsNoLimitOnACommandOrTheUser(t *testing.T) {
 	waiting := s.Start(typing("touch typed"))
 	question.Await()
 	other := a.NewSession()
-	other.Run(cmdExec("exec >/dev/null 2>&1; sleep 14; exit 3")).WantOutput(0, 3, "")
+	other.Run(patientExec("exec >/dev/null 2>&1; sleep 14; exit 3")).WantOutput(0, 3, "")
 	question.Release()
 	waiting.Finish()
 	a.Await("the input's effect", func() bool { return a.Workspace.Exists("typed") })
@@ -134,7 +134,7 @@ func TestBadLinesLeaveTheConnectionAlive(t *testing.T) {
 			t.Errorf("%.80s got the code %d, want %d", c.line, got, c.code)
 		}
 	}
-	s.Run(cmdExec("echo alive")).WantOutput(0, 0, "alive\n")
+	s.Run(patientExec("echo alive")).WantOutput(0, 0, "alive\n")
 	harness.WantContains(t, "the log", a.Stderr(), "read_text_file=true", "write_text_file=true", "terminal=true", "terminal_output=false")
 }
 
@@ -142,6 +142,6 @@ func TestAWorkspaceWithNoShSaysWhatItNeeds(t *testing.T) {
 	t.Parallel()
 	a := harness.Start(t, harness.Options{Mode: "full-access"})
 	a.Workspace.Write(a.Workspace.Bin+"/sh", "#!/bin/sh\necho \"'sh' is not recognized as a command\"; exit 1\n")
-	turn := a.NewSession().Run(cmdExec("echo hello"))
+	turn := a.NewSession().Run(patientExec("echo hello"))
 	harness.WantContains(t, "the error", turn.Output(0).Text, "Windows", "--native-shell", "not recognized")
 }

@@ -23,13 +23,13 @@ func TestSessionEviction(t *testing.T) {
 		open := func(first ...scripted.Step) (*harness.Session, string) {
 			s := a.NewSession()
 			s.SetMode("full-access")
-			return s, sessThread(s.Run(first...))
+			return s, threadOf(s.Run(first...))
 		}
 		awaitLoaded := func(what string, want map[string]bool) {
 			t.Helper()
 			a.Await(what, func() bool {
 				for thread, loaded := range want {
-					if sessLoaded(a, thread) != loaded {
+					if threadLoaded(a, thread) != loaded {
 						return false
 					}
 				}
@@ -37,29 +37,29 @@ func TestSessionEviction(t *testing.T) {
 			})
 		}
 		older, olderThread := open()
-		slow := featStdio(t, "tools", "to-be-evicted") // as one that npx starts
+		slow := stdioServer(t, "tools", "to-be-evicted") // as one that npx starts
 		slow.Stdio.Command, slow.Stdio.Args = "sh", append([]string{"-c", `sleep 1.5; exec "$0" "$@"`, slow.Stdio.Command}, slow.Stdio.Args...)
-		unused := a.NewSession(featWith(slow))
+		unused := a.NewSession(withServers(slow))
 		unused.SetMode("full-access")
 		unused.SetOption("reasoning_effort", "high")
-		featConnected(a, unused, 1)
-		unusedThread := sessThread(unused.Prompt("Remember the pelican."))
+		awaitServers(a, unused, 1)
+		unusedThread := threadOf(unused.Prompt("Remember the pelican."))
 		older.Run()
-		background, backgroundThread := open(sessBackground("7005"))
+		background, backgroundThread := open(inBackground("7005"))
 		awaitLoaded("the least recently used to go", map[string]bool{unusedThread: false, olderThread: true, backgroundThread: true})
-		a.Await("its MCP server to end", func() bool { return !sessRuns(a, "to-be-evicted") })
+		a.Await("its MCP server to end", func() bool { return !machineRuns(a, "to-be-evicted") })
 
 		// Two sessions at work fill the cap. Neither goes, though both are older than the third.
 		gate := scripted.NewGate()
-		held := older.Start(gate.Then(scripted.Exec(sessWhere)))
+		held := older.Start(gate.Then(scripted.Exec(whereAmI)))
 		harness.AwaitClosed(t, "the held turn", gate.Reached())
-		back := sessWantAlive(t, a, unused, "Remember the pelican.")
-		featEqual(t, "the effort", back.Requests()[0].Reasoning.Effort, "high")
-		featEqual(t, "what the user was told", back.UserText()+back.Reply(), scripted.Done)
+		back := wantAlive(t, a, unused, "Remember the pelican.")
+		wantEqual(t, "the effort", back.Requests()[0].Reasoning.Effort, "high")
+		wantEqual(t, "what the user was told", back.UserText()+back.Reply(), scripted.Done)
 		harness.WantContains(t, "the tools", strings.Join(back.Requests()[0].Tools(), " "), "read_file")
 		awaitLoaded("the only idle one to go", map[string]bool{unusedThread: false, olderThread: true, backgroundThread: true})
 		harness.WantContains(t, "the server's answer", unused.Run(scripted.Call("mcp__tools.who", struct{}{})).Output(0).Text, "to-be-evicted")
-		featEqual(t, "whether the background command runs", a.Workspace.Running("7005"), true)
+		wantEqual(t, "whether the background command runs", a.Workspace.Running("7005"), true)
 		gate.Open()
 		held.Finish().WantOutput(0, 0, a.Workspace.Dir+"\n")
 		background.Close()
@@ -93,14 +93,14 @@ func TestSessionWorkNeverReachesAnothersWorkspace(t *testing.T) {
 	}
 	first := open("first")
 	a.Model.Script("Stand by.", scripted.Text("Standing by."))
-	thread := sessThread(first.Run(scripted.Spawn("helper", "Stand by."), scripted.WaitAgent()))
+	thread := threadOf(first.Run(scripted.Spawn("helper", "Stand by."), scripted.WaitAgent()))
 	first.Close()
 
 	second := open("second") // takes over the first one's id, and keeps it
-	secondThread := sessThread(second.Run(sessBackground("7006")))
-	featEqual(t, "the second session's environment", sessEnvironment(t, a, secondThread), sessEnvironment(t, a, thread))
+	secondThread := threadOf(second.Run(inBackground("7006")))
+	wantEqual(t, "the second session's environment", environmentOf(t, a, secondThread), environmentOf(t, a, thread))
 	_, err := a.Client.ResumeSession(a.Context(), acp.ResumeSessionRequest{SessionId: first.ID, Cwd: a.Workspace.Path("first")})
-	featMust(t, err)
+	must(t, err)
 
 	for _, name := range []string{"resumed", "evicted"} {
 		work := func(who string) []scripted.Step {
@@ -118,27 +118,27 @@ func TestSessionWorkNeverReachesAnothersWorkspace(t *testing.T) {
 			t.Fatalf("when %s, work was not done: %v, %v", name, turn.Outputs(), helper.Outputs())
 		}
 		open(".").Run()
-		a.Await("the eviction", func() bool { return !sessLoaded(a, thread) && !sessLoaded(a, helper.Requests()[0].ThreadID()) })
+		a.Await("the eviction", func() bool { return !threadLoaded(a, thread) && !threadLoaded(a, helper.Requests()[0].ThreadID()) })
 	}
-	featEqual(t, "the number of commands under the first session's name", len(first.Calls(harness.Create, "of the first")), 4)
-	featEqual(t, "the number of its calls under other names", len(a.Calls("", "/project/first"))-len(first.Calls("", "/project/first")), 0)
+	wantEqual(t, "the number of commands under the first session's name", len(first.Calls(harness.Create, "of the first")), 4)
+	wantEqual(t, "the number of its calls under other names", len(a.Calls("", "/project/first"))-len(first.Calls("", "/project/first")), 0)
 }
 
 func TestSessionThatCodexKeepsLoadedKeepsItsEnvironmentID(t *testing.T) {
 	t.Parallel()
-	a := harness.Start(t, harness.Options{Mode: "full-access", Args: sessRewriting(t, "s|thread/unsubscribe|renamed|", "")})
+	a := harness.Start(t, harness.Options{Mode: "full-access", Args: rewritingCodex(t, "s|thread/unsubscribe|renamed|", "")})
 	stuck := a.NewSession()
-	thread := sessThread(stuck.Run())
+	thread := threadOf(stuck.Run())
 	stuck.Close()
-	if next := sessThread(a.NewSession().Run()); sessEnvironment(t, a, next) == sessEnvironment(t, a, thread) {
+	if next := threadOf(a.NewSession().Run()); environmentOf(t, a, next) == environmentOf(t, a, thread) {
 		t.Error("a thread that is still loaded shares its environment with another session")
 	}
-	sessWantAlive(t, a, a.ResumeSession(stuck.ID))
+	wantAlive(t, a, a.ResumeSession(stuck.ID))
 }
 
-// sessEnvironment returns the first environment that a thread's transcript names.
-func sessEnvironment(t *testing.T, a *harness.Agent, thread string) string {
+// environmentOf returns the first environment that a thread's transcript names.
+func environmentOf(t *testing.T, a *harness.Agent, thread string) string {
 	t.Helper()
-	paths, _ := filepath.Glob(filepath.Join(sessHome(a), "*/*/*/*"+thread+".jsonl"))
-	return featLast(t, regexp.MustCompile(`"(workspace-\d+)"`).FindStringSubmatch(sessRead(t, featLast(t, paths))))
+	paths, _ := filepath.Glob(filepath.Join(sessionDir(a), "*/*/*/*"+thread+".jsonl"))
+	return lastOf(t, regexp.MustCompile(`"(workspace-\d+)"`).FindStringSubmatch(readOwnFile(t, lastOf(t, paths))))
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
 )
 
-// sessMove kills an agent, destroys its CODEX_HOME, and starts another that has only the session folder, mounted elsewhere.
-func sessMove(t *testing.T, a *harness.Agent, dir string) (*harness.Agent, string) {
+// moveMachine kills an agent, destroys its CODEX_HOME, and starts another that has only the session folder, mounted elsewhere.
+func moveMachine(t *testing.T, a *harness.Agent, dir string) (*harness.Agent, string) {
 	t.Helper()
 	a.Kill()
 	harness.Await(t, "the machine to stop", func() bool {
@@ -26,9 +26,9 @@ func sessMove(t *testing.T, a *harness.Agent, dir string) (*harness.Agent, strin
 		return len(a.Machine.Processes()) == 0
 	})
 	moved := filepath.Join(t.TempDir(), "my sessions")
-	featMust(t, os.CopyFS(moved, os.DirFS(dir)))
-	featMust(t, os.RemoveAll(dir))
-	featMust(t, os.RemoveAll(a.Machine.CodexHome))
+	must(t, os.CopyFS(moved, os.DirFS(dir)))
+	must(t, os.RemoveAll(dir))
+	must(t, os.RemoveAll(a.Machine.CodexHome))
 	return a.Another(func(o *harness.Options) { o.Machine, o.Args = nil, []string{"--session-persist=" + moved} }), moved
 }
 
@@ -41,17 +41,17 @@ func TestSessionFolderAloneIsEnough(t *testing.T) {
 		}
 		a := harness.Start(t, opts)
 		if opts.Env == nil {
-			dir = sessHome(a)
+			dir = sessionDir(a)
 		}
 		s := a.NewSession()
 		var said []string
 		for i := range 2 {
 			said = append(said, fmt.Sprintf("Question %d.", i), fmt.Sprintf("Answer %d.", i))
 			s.Prompt(said[2*i], scripted.Exec("true"), scripted.Text(said[2*i+1]))
-			a, dir = sessMove(t, a, dir)
+			a, dir = moveMachine(t, a, dir)
 			s = a.LoadSession(s.ID)
 			harness.WantContains(t, "the replay", s.UserText()+s.Reply(), said...)
-			if told := sessWantAlive(t, a, s, said...).Requests()[0].Text(); strings.Contains(told, "turn_aborted") {
+			if told := wantAlive(t, a, s, said...).Requests()[0].Text(); strings.Contains(told, "turn_aborted") {
 				t.Error("the model was told that a finished turn was cut off")
 			}
 		}
@@ -73,14 +73,14 @@ func TestSessionGoesBackAndForthBetweenMachines(t *testing.T) {
 	s.Prompt("Remember the ocelot.")
 	helper := b.Model.Script("Report.", scripted.Text("All quiet."))
 	s.Run(scripted.Call("collaboration.followup_task", map[string]string{"target": "helper", "message": "Report."}), scripted.WaitAgent())
-	harness.WantContains(t, "what the subagent remembers", featLast(t, helper.Requests()).Text(), "Watching.")
+	harness.WantContains(t, "what the subagent remembers", lastOf(t, helper.Requests()).Text(), "Watching.")
 	s.Close()
-	sessWantAlive(t, a, a.LoadSession(s.ID), "pelican", "ocelot")
+	wantAlive(t, a, a.LoadSession(s.ID), "pelican", "ocelot")
 
 	unseen.Prompt("Remember the heron.")
 	unseen.Close()
-	featMust(t, sessDelete(b, unseen.ID))
-	sessWantNoTrace(t, dir, "heron", string(unseen.ID))
+	must(t, tryDelete(b, unseen.ID))
+	wantNoTrace(t, dir, "heron", string(unseen.ID))
 }
 
 func TestSessionSaveCostsOneTurn(t *testing.T) {
@@ -92,8 +92,8 @@ func TestSessionSaveCostsOneTurn(t *testing.T) {
 	s.Run(scripted.Text(strings.Repeat("x", history)))
 	moved := func() (total int) {
 		var read, written int
-		_, err := fmt.Sscanf(sessRead(t, fmt.Sprintf("/proc/%d/io", a.PID())), "rchar: %d\nwchar: %d", &read, &written)
-		featMust(t, err)
+		_, err := fmt.Sscanf(readOwnFile(t, fmt.Sprintf("/proc/%d/io", a.PID())), "rchar: %d\nwchar: %d", &read, &written)
+		must(t, err)
 		return read + written
 	}
 	before := moved()
@@ -101,7 +101,7 @@ func TestSessionSaveCostsOneTurn(t *testing.T) {
 	if cost := moved() - before; cost > history/4 {
 		t.Errorf("after a history of %d bytes, a short turn read and wrote %d", history, cost)
 	}
-	featEqual(t, "the number of files with the turn: journal and mirror", len(sessTraces(t, dir, "pelican")), 2)
+	wantEqual(t, "the number of files with the turn: journal and mirror", len(tracesOf(t, dir, "pelican")), 2)
 
 	// A new session does not read the manifest, or write it again.
 	manifest := filepath.Join(dir, "manifest.jsonl")
@@ -109,7 +109,7 @@ func TestSessionSaveCostsOneTurn(t *testing.T) {
 	for i := 0; others.Len() < 2*history; i++ {
 		fmt.Fprintf(&others, `{"session_id":"old-%d","conversation_id":"","rollout_path":"","cwd":"/srv"}`+"\n", i)
 	}
-	featWrite(t, manifest, others.String()+sessRead(t, manifest))
+	writeOwnFile(t, manifest, others.String()+readOwnFile(t, manifest))
 	before = moved()
 	a.NewSession().Run()
 	if cost := moved() - before; cost > history/4 {
@@ -124,35 +124,35 @@ func TestSessionFailedSaveIsReported(t *testing.T) {
 	s, closed, lost := a.NewSession(), a.NewSession(), a.NewSession()
 	s.Prompt("Remember the pelican.")
 	manifest := filepath.Join(dir, "manifest.jsonl")
-	featMust(t, os.Rename(manifest, manifest+".aside"))
-	featMust(t, os.Mkdir(manifest, 0o700))
+	must(t, os.Rename(manifest, manifest+".aside"))
+	must(t, os.Mkdir(manifest, 0o700))
 
 	harness.WantContains(t, "the reply", s.Prompt("Remember the ocelot.").Reply(), "could not be saved", manifest)
-	featWantError(t, sessNew(a), -32603, "could not be saved")
+	wantError(t, tryNew(a), -32603, "could not be saved")
 	closed.Prompt("Remember the heron.")
 	lost.Run()
 	_, err := a.Client.CloseSession(a.Context(), acp.CloseSessionRequest{SessionId: lost.ID})
-	featWantError(t, err, -32603, "could not be saved")
+	wantError(t, err, -32603, "could not be saved")
 
-	featMust(t, os.Remove(manifest))
-	featMust(t, os.Rename(manifest+".aside", manifest))
-	featEqual(t, "the reply once the folder is mended", s.Run().Reply(), scripted.Done)
+	must(t, os.Remove(manifest))
+	must(t, os.Rename(manifest+".aside", manifest))
+	wantEqual(t, "the reply once the folder is mended", s.Run().Reply(), scripted.Done)
 	closed.Close()
-	b, _ := sessMove(t, a, dir)
-	featEqual(t, "the number of sessions", len(sessTitles(t, b)), 3)
-	sessWantAlive(t, b, b.LoadSession(closed.ID), "heron")
-	sessWantAlive(t, b, b.LoadSession(s.ID), "pelican", "ocelot")
+	b, _ := moveMachine(t, a, dir)
+	wantEqual(t, "the number of sessions", len(savedTitles(t, b)), 3)
+	wantAlive(t, b, b.LoadSession(closed.ID), "heron")
+	wantAlive(t, b, b.LoadSession(s.ID), "pelican", "ocelot")
 }
 
 func TestSessionManifestIsSharedAndPrivate(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "sessions")
 	a := harness.Start(t, harness.Options{Mode: "full-access", Args: []string{"--session-persist", dir}})
-	web := acp.McpServer{Http: &acp.McpServerHttpInline{Type: "http", Name: "web", Url: featHTTP(t), Headers: []acp.HttpHeader{{Name: "X-Token", Value: "http-secret"}}}}
-	s := a.NewSession(featWith(featStdio(t, "tools", "own"), web))
+	web := acp.McpServer{Http: &acp.McpServerHttpInline{Type: "http", Name: "web", Url: httpServer(t), Headers: []acp.HttpHeader{{Name: "X-Token", Value: "http-secret"}}}}
+	s := a.NewSession(withServers(stdioServer(t, "tools", "own"), web))
 	s.Prompt("Remember the pelican.")
-	sessWantNoTrace(t, dir, "stdio-secret", "http-secret")
-	featMust(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+	wantNoTrace(t, dir, "stdio-secret", "http-secret")
+	must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
 		info, err := entry.Info()
 		if err == nil && info.Mode()&0o077 != 0 {
 			t.Errorf("%s has the mode %v", path, info.Mode())
@@ -161,20 +161,20 @@ func TestSessionManifestIsSharedAndPrivate(t *testing.T) {
 	}))
 
 	manifest := filepath.Join(dir, "manifest.jsonl")
-	featWrite(t, manifest, "\x00\x00 damage\n"+sessRead(t, manifest)+`{"version":9,"session_id":"future"}`+"\n"+`{"session_id":"`+string(s.ID)+`","cwd":"/to`)
+	writeOwnFile(t, manifest, "\x00\x00 damage\n"+readOwnFile(t, manifest)+`{"version":9,"session_id":"future"}`+"\n"+`{"session_id":"`+string(s.ID)+`","cwd":"/to`)
 	b := a.Another()
 	other := b.NewSession()
-	featEqual(t, "the number of sessions", len(sessTitles(t, b)), 2)
-	featWantError(t, sessLoad(b, "future"), -32603, "newer version")
+	wantEqual(t, "the number of sessions", len(savedTitles(t, b)), 2)
+	wantError(t, tryLoad(b, "future"), -32603, "newer version")
 
-	featWantError(t, sessLoad(b, s.ID), -32603, "open in another process")
-	featWantError(t, sessDelete(b, s.ID), -32603, "open in another process")
+	wantError(t, tryLoad(b, s.ID), -32603, "open in another process")
+	wantError(t, tryDelete(b, s.ID), -32603, "open in another process")
 	s.Close()
-	sessWantAlive(t, b, b.LoadSession(s.ID), "pelican")
-	featWantError(t, sessLoad(a, s.ID), -32603, "open in another process")
+	wantAlive(t, b, b.LoadSession(s.ID), "pelican")
+	wantError(t, tryLoad(a, s.ID), -32603, "open in another process")
 	other.Prompt("Remember the ocelot.")
 	b.Kill()
-	sessWantAlive(t, a, a.LoadSession(other.ID), "ocelot")
+	wantAlive(t, a, a.LoadSession(other.ID), "ocelot")
 }
 
 // forkTranscript is a transcript as the Codex of late 2025, which the fork linked, wrote them.
@@ -203,22 +203,22 @@ func TestSessionThatTheForkSaved(t *testing.T) {
 		return string(data)
 	}
 	fill := strings.NewReplacer("THREAD", thread, "CWD", quoted(workspace.Dir), "ROLLOUT", quoted(rollout))
-	featWrite(t, rollout, fill.Replace(forkTranscript))
-	featWrite(t, filepath.Join(dir, "manifest.jsonl"), fill.Replace(forkManifest))
+	writeOwnFile(t, rollout, fill.Replace(forkTranscript))
+	writeOwnFile(t, filepath.Join(dir, "manifest.jsonl"), fill.Replace(forkManifest))
 
 	a := harness.Start(t, harness.Options{Workspace: workspace, Model: scripted.CodeModel, Args: []string{"--session-persist", dir}})
-	featEqual(t, "the number of sessions", len(sessTitles(t, a)), 2)
-	featWantError(t, sessLoad(a, "lost"), -32603, "transcript not found")
+	wantEqual(t, "the number of sessions", len(savedTitles(t, a)), 2)
+	wantError(t, tryLoad(a, "lost"), -32603, "transcript not found")
 	s := a.LoadSession(thread)
-	featEqual(t, "the replay", s.UserText()+s.Thoughts()+s.Reply(), "Remember the pelican.A bird.I will.")
-	featEqual(t, "the mode", s.Modes.CurrentModeId, "full-access")
-	asked := sessWantAlive(t, a, s, "Remember the pelican.", "I will.").Requests()[0]
-	featEqual(t, "the model", asked.Model+"/"+asked.Reasoning.Effort, "gpt-5.5/high")
+	wantEqual(t, "the replay", s.UserText()+s.Thoughts()+s.Reply(), "Remember the pelican.A bird.I will.")
+	wantEqual(t, "the mode", s.Modes.CurrentModeId, "full-access")
+	asked := wantAlive(t, a, s, "Remember the pelican.", "I will.").Requests()[0]
+	wantEqual(t, "the model", asked.Model+"/"+asked.Reasoning.Effort, "gpt-5.5/high")
 
 	// From its first turn on, the folder has all of it.
-	featMust(t, os.Remove(rollout))
-	b, _ := sessMove(t, a, dir)
+	must(t, os.Remove(rollout))
+	b, _ := moveMachine(t, a, dir)
 	s = b.LoadSession(thread)
-	featEqual(t, "the times that the first prompt is replayed", strings.Count(s.UserText(), "pelican"), 1)
-	sessWantAlive(t, b, s, "Remember the pelican.")
+	wantEqual(t, "the times that the first prompt is replayed", strings.Count(s.UserText(), "pelican"), 1)
+	wantAlive(t, b, s, "Remember the pelican.")
 }

@@ -18,40 +18,40 @@ import (
 	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
 )
 
-// sessWhere prints the command's folder, and a word more if it runs on the agent's machine.
-const sessWhere = "pwd; printenv " + harness.Canary + " || true"
+// whereAmI prints the command's folder, and a word more if it runs on the agent's machine.
+const whereAmI = "pwd; printenv " + harness.Canary + " || true"
 
-// sessBackground starts a command that outlasts its turn. Its command line has mark.
-func sessBackground(mark string) scripted.Step {
+// inBackground starts a command that outlasts its turn. Its command line has mark.
+func inBackground(mark string) scripted.Step {
 	return scripted.Exec("sleep "+mark, scripted.Yield(250*time.Millisecond))
 }
 
-// sessWantAlive plays a turn, which must run in the project, with a model that remembers each of past.
-func sessWantAlive(t *testing.T, a *harness.Agent, s *harness.Session, past ...string) *harness.Turn {
+// wantAlive plays a turn, which must run in the project, with a model that remembers each of past.
+func wantAlive(t *testing.T, a *harness.Agent, s *harness.Session, past ...string) *harness.Turn {
 	t.Helper()
-	turn := s.Run(scripted.Exec(sessWhere))
+	turn := s.Run(scripted.Exec(whereAmI))
 	turn.WantOutput(0, 0, a.Workspace.Dir+"\n")
 	harness.WantContains(t, "what the model remembers", turn.Requests()[0].Text(), past...)
 	return turn
 }
 
-func sessLoad(a *harness.Agent, id acp.SessionId) error {
+func tryLoad(a *harness.Agent, id acp.SessionId) error {
 	_, err := a.Client.LoadSession(a.Context(), acp.LoadSessionRequest{SessionId: id, Cwd: a.Workspace.Dir})
 	return err
 }
 
-func sessNew(a *harness.Agent) error {
+func tryNew(a *harness.Agent) error {
 	_, err := a.Client.NewSession(a.Context(), acp.NewSessionRequest{Cwd: a.Workspace.Dir})
 	return err
 }
 
-func sessDelete(a *harness.Agent, id acp.SessionId) error {
+func tryDelete(a *harness.Agent, id acp.SessionId) error {
 	_, err := a.Client.DeleteSession(a.Context(), acp.DeleteSessionRequest{SessionId: id})
 	return err
 }
 
-// sessList returns every page of a folder's sessions, or of all if cwd is empty.
-func sessList(t *testing.T, a *harness.Agent, cwd string) (all []acp.SessionInfo, pages int) {
+// listAll returns every page of a folder's sessions, or of all if cwd is empty.
+func listAll(t *testing.T, a *harness.Agent, cwd string) (all []acp.SessionInfo, pages int) {
 	t.Helper()
 	req := acp.ListSessionsRequest{}
 	if cwd != "" {
@@ -59,17 +59,17 @@ func sessList(t *testing.T, a *harness.Agent, cwd string) (all []acp.SessionInfo
 	}
 	for {
 		page, err := a.Client.ListSessions(a.Context(), req)
-		featMust(t, err)
+		must(t, err)
 		if all, pages, req.Cursor = append(all, page.Sessions...), pages+1, page.NextCursor; req.Cursor == nil {
 			return all, pages
 		}
 	}
 }
 
-// sessTitles returns the titles of all saved sessions.
-func sessTitles(t *testing.T, a *harness.Agent) map[acp.SessionId]string {
+// savedTitles returns the titles of all saved sessions.
+func savedTitles(t *testing.T, a *harness.Agent) map[acp.SessionId]string {
 	t.Helper()
-	all, _ := sessList(t, a, "")
+	all, _ := listAll(t, a, "")
 	titles := map[acp.SessionId]string{}
 	for _, info := range all {
 		if titles[info.SessionId] = ""; info.Title != nil {
@@ -79,19 +79,19 @@ func sessTitles(t *testing.T, a *harness.Agent) map[acp.SessionId]string {
 	return titles
 }
 
-func sessHome(a *harness.Agent) string { return filepath.Join(a.Machine.CodexHome, "sessions") }
+func sessionDir(a *harness.Agent) string { return filepath.Join(a.Machine.CodexHome, "sessions") }
 
-func sessRead(t *testing.T, path string) string {
+func readOwnFile(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	featMust(t, err)
+	must(t, err)
 	return string(data)
 }
 
-// sessTraces returns the files under dir whose names or bytes have any of words.
-func sessTraces(t *testing.T, dir string, words ...string) (paths []string) {
+// tracesOf returns the files under dir whose names or bytes have any of words.
+func tracesOf(t *testing.T, dir string, words ...string) (paths []string) {
 	t.Helper()
-	featMust(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return err
 		}
@@ -104,10 +104,10 @@ func sessTraces(t *testing.T, dir string, words ...string) (paths []string) {
 	return paths
 }
 
-func sessThread(turn *harness.Turn) string { return turn.Requests()[0].ThreadID() }
+func threadOf(turn *harness.Turn) string { return turn.Requests()[0].ThreadID() }
 
-// sessLoaded reports whether Codex has a thread loaded, which it shows by holding the transcript open.
-func sessLoaded(a *harness.Agent, thread string) bool {
+// threadLoaded reports whether Codex has a thread loaded, which it shows by holding the transcript open.
+func threadLoaded(a *harness.Agent, thread string) bool {
 	open, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", a.AppServer().PID))
 	return slices.ContainsFunc(open, func(link string) bool {
 		path, _ := os.Readlink(link) // it may have been closed
@@ -115,17 +115,17 @@ func sessLoaded(a *harness.Agent, thread string) bool {
 	})
 }
 
-// sessRuns reports whether a process on the agent's machine has word in its command line.
-func sessRuns(a *harness.Agent, word string) bool {
+// machineRuns reports whether a process on the agent's machine has word in its command line.
+func machineRuns(a *harness.Agent, word string) bool {
 	return slices.ContainsFunc(a.Machine.Processes(), func(p harness.Process) bool { return slices.Contains(p.Args, word) })
 }
 
-// sessWrapper returns the flags for a Codex behind a shell script, in which $codex is the real one.
-func sessWrapper(t *testing.T, script string) []string {
+// wrappedCodex returns the flags for a Codex behind a shell script, in which $codex is the real one.
+func wrappedCodex(t *testing.T, script string) []string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "codex")
-	featWrite(t, path+".txt", "#!/bin/sh\ncodex=$CODEX_PATH\n"+script+"\n")
+	writeOwnFile(t, path+".txt", "#!/bin/sh\ncodex=$CODEX_PATH\n"+script+"\n")
 	// A file that this process has written may still be open in one of its forks, and could then not be run.
-	featMust(t, exec.Command("cp", path+".txt", path).Run())
+	must(t, exec.Command("cp", path+".txt", path).Run())
 	return []string{"--codex", path}
 }

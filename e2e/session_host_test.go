@@ -27,7 +27,7 @@ func TestSessionInTheExampleHost(t *testing.T) {
 	}
 	host := machine.Command(workspace.Hide(program, dir)...)
 	host.Stderr = os.Stderr
-	featMust(t, host.Start())
+	must(t, host.Start())
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	connect := func() *client.Client {
@@ -41,36 +41,36 @@ func TestSessionInTheExampleHost(t *testing.T) {
 		c := client.New(jsonrpc.Lines(conn, conn), client.Options{Files: local, Terminals: local})
 		t.Cleanup(func() { _ = c.Close() })
 		_, err := c.Initialize(ctx)
-		featMust(t, err)
+		must(t, err)
 		return c
 	}
 	prompt := func(c *client.Client, id acp.SessionId, text string, step scripted.Step) *scripted.Script {
 		script := machine.Model.Script(text, step)
 		_, err := c.Prompt(ctx, acp.PromptRequest{SessionId: id, Prompt: []acp.ContentBlock{acp.TextBlock(text)}})
-		featMust(t, err)
+		must(t, err)
 		return script
 	}
 
 	first := connect()
 	opened, err := first.NewSession(ctx, acp.NewSessionRequest{Cwd: workspace.Dir})
-	featMust(t, err)
+	must(t, err)
 	prompt(first, opened.SessionId, "Write of the pelican.", scripted.Patch("*** Add File: bird\n+pelican"))
 	workspace.WantFiles(harness.Files{"bird": "pelican\n"})
 	second, resume := connect(), acp.ResumeSessionRequest{SessionId: opened.SessionId, Cwd: workspace.Dir}
 	_, err = second.ResumeSession(ctx, resume)
-	featWantError(t, err, -32603, "open in another process")
+	wantError(t, err, -32603, "open in another process")
 
 	// The host lives on, so Serve itself must let go of the session.
-	featMust(t, first.Close())
+	must(t, first.Close())
 	harness.Await(t, "the first agent to let go", func() bool {
 		_, err := second.ResumeSession(ctx, resume)
 		return err == nil
 	})
 	script := prompt(second, opened.SessionId, "Read it.", scripted.Exec("cat bird"))
-	harness.WantContains(t, "what the model has read", featLast(t, script.Requests()).Text(), "Write of the pelican.")
-	featEqual(t, "the command's output", featLast(t, script.Outputs()).Text, "pelican\n")
+	harness.WantContains(t, "what the model has read", lastOf(t, script.Requests()).Text(), "Write of the pelican.")
+	wantEqual(t, "the command's output", lastOf(t, script.Outputs()).Text, "pelican\n")
 
-	featMust(t, host.Process.Signal(syscall.SIGTERM))
-	featMust(t, host.Wait())
+	must(t, host.Process.Signal(syscall.SIGTERM))
+	must(t, host.Wait())
 	harness.Await(t, "every child to end", func() bool { return len(machine.Processes()) == 0 })
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
 )
 
-// A sessPromise is what agents have acknowledged of one session.
-type sessPromise struct {
+// A acknowledged is what agents have acknowledged of one session.
+type acknowledged struct {
 	id    acp.SessionId
 	turns []string
 	// title is the last one acknowledged, and later holds those that were asked for since.
@@ -28,17 +28,17 @@ type sessPromise struct {
 	deleted bool // and acknowledged
 }
 
-// A sessWriter is a line of agents, each of which works until it is killed. Their client offers nothing, which keeps them cheap.
-type sessWriter struct {
+// A sessionWriter is a line of agents, each of which works until it is killed. Their client offers nothing, which keeps them cheap.
+type sessionWriter struct {
 	t        *testing.T
 	machine  *harness.Machine
 	argv     []string
 	random   *rand.Rand
-	promises []*sessPromise
+	promises []*acknowledged
 }
 
 // live runs one agent. The kill comes some time after the start of a request, both chosen at random.
-func (w *sessWriter) live() {
+func (w *sessionWriter) live() {
 	cmd := w.machine.Command(w.argv...)
 	stdin, _ := cmd.StdinPipe() // Start reports a failure
 	stdout, _ := cmd.StdoutPipe()
@@ -71,8 +71,8 @@ func (w *sessWriter) live() {
 }
 
 // work takes one session, new or old, through some requests.
-func (w *sessWriter) work(c *client.Client, next func() context.Context, random *rand.Rand) error {
-	p := &sessPromise{}
+func (w *sessionWriter) work(c *client.Client, next func() context.Context, random *rand.Rand) error {
+	p := &acknowledged{}
 	if len(w.promises) > 0 && random.IntN(2) == 0 {
 		p = w.promises[random.IntN(len(w.promises))]
 	}
@@ -81,7 +81,7 @@ func (w *sessWriter) work(c *client.Client, next func() context.Context, random 
 		if err != nil {
 			return err
 		}
-		p = &sessPromise{id: opened.SessionId}
+		p = &acknowledged{id: opened.SessionId}
 		w.promises = append(w.promises, p)
 	} else if _, err := c.ResumeSession(next(), acp.ResumeSessionRequest{SessionId: p.id, Cwd: "/project"}); err != nil {
 		return err
@@ -113,10 +113,10 @@ func TestSessionKillsLoseNothing(t *testing.T) {
 	const writers, kills = 8, 200
 	flags := []string{"--session-persist", t.TempDir()}
 	machine := harness.NewMachine(t, scripted.Config{})
-	var all []*sessWriter
+	var all []*sessionWriter
 	var writing sync.WaitGroup
 	for seed := range uint64(writers) {
-		w := &sessWriter{t: t, machine: machine, argv: append([]string{harness.Binary(t)}, flags...), random: rand.New(rand.NewPCG(seed, 0))}
+		w := &sessionWriter{t: t, machine: machine, argv: append([]string{harness.Binary(t)}, flags...), random: rand.New(rand.NewPCG(seed, 0))}
 		all = append(all, w)
 		writing.Go(func() {
 			for range kills / writers {
@@ -128,12 +128,12 @@ func TestSessionKillsLoseNothing(t *testing.T) {
 
 	// The judge has nothing but the folder.
 	judge := harness.Start(t, harness.Options{Editor: harness.CoCalc, Args: flags})
-	titles, sessions, turns := sessTitles(t, judge), 0, 0
+	titles, sessions, turns := savedTitles(t, judge), 0, 0
 	for _, w := range all {
 		for _, p := range w.promises {
 			title, listed := titles[p.id]
 			if p.doomed {
-				featEqual(t, "whether a deleted session is listed", p.deleted && listed, false)
+				wantEqual(t, "whether a deleted session is listed", p.deleted && listed, false)
 				continue
 			}
 			if sessions++; !listed || title != p.title && !slices.Contains(p.later, title) {

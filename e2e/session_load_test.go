@@ -33,7 +33,7 @@ func TestSessionLoadsAfterAKill(t *testing.T) {
 			scripted.Exec("echo ran >> runs; echo some output; exit 3"),
 			scripted.Exec("echo first; seq 200000; echo last"),
 			scripted.Patch("*** Update File: a.txt\n@@\n-one\n+two"),
-			sessBackground("7001"),
+			inBackground("7001"),
 			scripted.Text("It is ", "two."),
 		)
 		reviewed.Run()
@@ -48,40 +48,40 @@ func TestSessionLoadsAfterAKill(t *testing.T) {
 		half := b.LoadSession(cut.ID) // the Codex that was at work on it is still there
 
 		loaded := b.LoadSession(s.ID)
-		sessWantReplay(t, loaded) // nothing has been awaited since the reply
-		featEqual(t, "the runs of the command", b.Workspace.Read("runs"), "ran\n")
-		featEqual(t, "the number of writes", len(loaded.Calls(harness.Write)), 0)
-		featEqual(t, "the number of requests to the model", len(b.Model.Requests()), asked)
-		featEqual(t, "the mode", loaded.Modes.CurrentModeId, "full-access")
-		next := sessWantAlive(t, b, loaded, "Count to two.", "some output", "It is two.").Requests()[0]
-		featEqual(t, "the model", next.Model+"/"+next.Reasoning.Effort, model+"/high")
+		wantReplay(t, loaded) // nothing has been awaited since the reply
+		wantEqual(t, "the runs of the command", b.Workspace.Read("runs"), "ran\n")
+		wantEqual(t, "the number of writes", len(loaded.Calls(harness.Write)), 0)
+		wantEqual(t, "the number of requests to the model", len(b.Model.Requests()), asked)
+		wantEqual(t, "the mode", loaded.Modes.CurrentModeId, "full-access")
+		next := wantAlive(t, b, loaded, "Count to two.", "some output", "It is two.").Requests()[0]
+		wantEqual(t, "the model", next.Model+"/"+next.Reasoning.Effort, model+"/high")
 		harness.WantContains(t, "the file", loaded.Run(scripted.ReadFile("a.txt")).Output(0).Text, "L1: two")
 
-		review := b.LoadSession(reviewed.ID).Prompt("/review", scripted.Exec(sessWhere), scripted.Text("No findings."))
+		review := b.LoadSession(reviewed.ID).Prompt("/review", scripted.Exec(whereAmI), scripted.Text("No findings."))
 		review.WantOutput(0, 0, b.Workspace.Dir+"\n")
-		sessWantAlive(t, b, b.LoadSession(unprompted.ID))
-		featEqual(t, "the prompt of the cut turn", half.UserText(), "Never finish.")
-		sessWantAlive(t, b, half, "Never finish.", "half way")
+		wantAlive(t, b, b.LoadSession(unprompted.ID))
+		wantEqual(t, "the prompt of the cut turn", half.UserText(), "Never finish.")
+		wantAlive(t, b, half, "Never finish.", "half way")
 		for _, id := range []acp.SessionId{"unknown", "../manifest.jsonl", ""} {
-			featWantError(t, sessLoad(b, id), -32002, "no session")
+			wantError(t, tryLoad(b, id), -32002, "no session")
 		}
 	})
 }
 
-// sessWantReplay checks the first turn of TestSessionLoadsAfterAKill. The harness itself fails a test that is shown a dead terminal.
-func sessWantReplay(t *testing.T, s *harness.Session) {
+// wantReplay checks the first turn of TestSessionLoadsAfterAKill. The harness itself fails a test that is shown a dead terminal.
+func wantReplay(t *testing.T, s *harness.Session) {
 	t.Helper()
-	featEqual(t, "the prompt", s.UserText(), "Count to two.")
-	featEqual(t, "the reasoning", s.Thoughts(), "Two follows one.")
-	featEqual(t, "the reply", s.Reply(), "It is two.")
-	plan := featLast(t, featUpdates(s.View, func(u acp.SessionUpdate) *acp.SessionUpdatePlan { return u.Plan }))
-	featEqual(t, "the plan", plan.Entries[0].Content, "Count")
+	wantEqual(t, "the prompt", s.UserText(), "Count to two.")
+	wantEqual(t, "the reasoning", s.Thoughts(), "Two follows one.")
+	wantEqual(t, "the reply", s.Reply(), "It is two.")
+	plan := lastOf(t, updatesOf(s.View, func(u acp.SessionUpdate) *acp.SessionUpdatePlan { return u.Plan }))
+	wantEqual(t, "the plan", plan.Entries[0].Content, "Count")
 	calls := s.ToolCalls()
 	if len(calls) != 4 {
 		t.Fatalf("got %d tool calls, want 4: %.3000v", len(calls), fmt.Sprint(calls))
 	}
 	failed, long, edit, background := calls[0], calls[1], calls[2], calls[3]
-	featEqual(t, "the failed command's status", failed.Status, acp.ToolCallStatusFailed)
+	wantEqual(t, "the failed command's status", failed.Status, acp.ToolCallStatusFailed)
 	harness.WantContains(t, "its output", failed.Text+failed.Screen, "some output")
 	if harness.WantContains(t, "the long output", long.Text+long.Screen, "first", "last"); len(long.Text+long.Screen) > 100_000 {
 		t.Errorf("%d bytes of one command's output were replayed", len(long.Text+long.Screen))
@@ -89,7 +89,7 @@ func sessWantReplay(t *testing.T, s *harness.Session) {
 	if len(edit.Diffs) != 1 || !strings.HasSuffix(edit.Diffs[0].Path, "/a.txt") || *edit.Diffs[0].OldText != "one\n" || edit.Diffs[0].NewText != "two\n" {
 		t.Errorf("the edit is replayed as %+v", edit)
 	}
-	featEqual(t, "the status of the command that the kill cut off", background.Status, acp.ToolCallStatusCompleted)
+	wantEqual(t, "the status of the command that the kill cut off", background.Status, acp.ToolCallStatusCompleted)
 }
 
 func TestSessionLoadedWhileBusyCanBeStopped(t *testing.T) {
@@ -102,19 +102,19 @@ func TestSessionLoadedWhileBusyCanBeStopped(t *testing.T) {
 
 	again := a.LoadSession(s.ID)
 	harness.WantContains(t, "the replay", again.Reply(), "Begun.")
-	featEqual(t, "the running call's status", featLast(t, again.ToolCalls()).Status, acp.ToolCallStatusInProgress)
+	wantEqual(t, "the running call's status", lastOf(t, again.ToolCalls()).Status, acp.ToolCallStatusInProgress)
 	_, err := a.Client.LoadSession(a.Context(), acp.LoadSessionRequest{SessionId: s.ID, Cwd: a.Workspace.Outside})
-	featWantError(t, err, -32602, "is at work in")
+	wantError(t, err, -32602, "is at work in")
 
 	again.Cancel()
 	turn.WaitFor(acp.StopReasonCancelled)
 	a.Await("the command to be killed", func() bool { return !a.Workspace.Running("7002") })
-	sessWantAlive(t, a, again, "Begun.")
+	wantAlive(t, a, again, "Begun.")
 
 	// An idle session follows the client to another folder.
 	_, err = a.Client.ResumeSession(a.Context(), acp.ResumeSessionRequest{SessionId: s.ID, Cwd: a.Workspace.Outside})
-	featMust(t, err)
-	s.Run(scripted.Exec(sessWhere)).WantOutput(0, 0, a.Workspace.Outside+"\n")
+	must(t, err)
+	s.Run(scripted.Exec(whereAmI)).WantOutput(0, 0, a.Workspace.Outside+"\n")
 }
 
 func TestSessionSurveyWaitsForZed(t *testing.T) {
@@ -136,6 +136,6 @@ func TestSessionSurveyWaitsForZed(t *testing.T) {
 	slow := a.NewSession()
 	a.Await("a second try", func() bool { return len(slow.Calls(harness.Create)) > 3 })
 	refusing.Release()
-	turn := sessWantAlive(t, a, slow, "Speak in rhyme.")
-	featEqual(t, "the reply", turn.Reply(), scripted.Done)
+	turn := wantAlive(t, a, slow, "Speak in rhyme.")
+	wantEqual(t, "the reply", turn.Reply(), scripted.Done)
 }

@@ -155,7 +155,7 @@ func TestViaFailureReachesTheEditor(t *testing.T) {
 	turn = s.Run(scripted.Exec("echo hi"))
 	turn.WantOutput(0, 0, "hi\n")
 
-	cliMust(t, os.Remove(w.Outside+"/up"))
+	must(t, os.Remove(w.Outside+"/up"))
 	server.Drop()
 	turn = s.Run(scripted.ReadFile("AGENTS.md"), scripted.Patch("*** Update File: AGENTS.md\n@@\n-Far rules.\n+None.\n"), scripted.Patch("*** Add File: new\n+text\n"))
 	for i, request := range turn.Requests()[1:] {

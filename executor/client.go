@@ -26,9 +26,6 @@ type Terminals interface {
 	ReleaseTerminal(context.Context, acp.ReleaseTerminalRequest) (acp.ReleaseTerminalResponse, error)
 }
 
-// codeNotFound is ACP's error code for a resource that does not exist.
-const codeNotFound = -32002
-
 func isNotFound(err error) bool {
-	return jsonrpc.Code(err) == codeNotFound || errors.Is(err, fs.ErrNotExist)
+	return jsonrpc.Code(err) == jsonrpc.CodeNotFound || errors.Is(err, fs.ErrNotExist)
 }

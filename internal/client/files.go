@@ -14,9 +14,6 @@ import (
 	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
 )
 
-// CodeNotFound is ACP's error for a file, terminal or session that does not exist.
-const CodeNotFound = -32002
-
 // ReadTextFile returns a file's exact text. It refuses what JSON could not carry unchanged.
 func (*Local) ReadTextFile(_ context.Context, req acp.ReadTextFileRequest) (resp acp.ReadTextFileResponse, err error) {
 	if err := checkPath(req.Path); err != nil {
@@ -25,7 +22,7 @@ func (*Local) ReadTextFile(_ context.Context, req acp.ReadTextFileRequest) (resp
 	data, err := os.ReadFile(req.Path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return resp, jsonrpc.Errorf(CodeNotFound, "%v", err)
+		return resp, jsonrpc.Errorf(jsonrpc.CodeNotFound, "%v", err)
 	case err != nil:
 		return resp, err
 	case !utf8.Valid(data):

@@ -132,5 +132,5 @@ func (l *Local) find(id acp.TerminalId) (*terminal, error) {
 	if t := l.terminals[id]; t != nil {
 		return t, nil
 	}
-	return nil, jsonrpc.Errorf(CodeNotFound, "no terminal %q", id)
+	return nil, jsonrpc.Errorf(jsonrpc.CodeNotFound, "no terminal %q", id)
 }

@@ -80,7 +80,7 @@ func TestReleaseKillsChildren(t *testing.T) {
 	if n, _ := held.Read(make([]byte, 1)); n != 0 { // it ends when the child does
 		t.Error("read from a silent child")
 	}
-	if _, err := l.TerminalOutput(t.Context(), acp.TerminalOutputRequest{TerminalId: id}); jsonrpc.Code(err) != CodeNotFound {
+	if _, err := l.TerminalOutput(t.Context(), acp.TerminalOutputRequest{TerminalId: id}); jsonrpc.Code(err) != jsonrpc.CodeNotFound {
 		t.Errorf("a released terminal gave %v", err)
 	}
 }
@@ -139,7 +139,7 @@ func TestFiles(t *testing.T) {
 
 	write("caf\xe9")
 	for path, want := range map[string]int{
-		path: jsonrpc.CodeInternal, dir: jsonrpc.CodeInternal, path + ".missing": CodeNotFound, "relative": jsonrpc.CodeInvalidParams,
+		path: jsonrpc.CodeInternal, dir: jsonrpc.CodeInternal, path + ".missing": jsonrpc.CodeNotFound, "relative": jsonrpc.CodeInvalidParams,
 	} {
 		if _, err := l.ReadTextFile(t.Context(), acp.ReadTextFileRequest{Path: path}); jsonrpc.Code(err) != want {
 			t.Errorf("reading %s gave %v, want code %d", path, err, want)

@@ -17,9 +17,6 @@ const (
 	ExitInterrupted = 130
 )
 
-// codeAuthRequired is ACP's error for a missing sign-in.
-const codeAuthRequired = -32000
-
 type exitError struct {
 	error
 	code int
@@ -40,7 +37,7 @@ func ExitCode(err error) int {
 		return coded.code
 	case errors.Is(err, context.Canceled):
 		return ExitInterrupted
-	case jsonrpc.Code(err) == codeAuthRequired:
+	case jsonrpc.Code(err) == jsonrpc.CodeAuthRequired:
 		return ExitSignedOut
 	}
 	return ExitFailure

@@ -7,7 +7,6 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
-	"github.com/codexacpremote/codex-acp-remote/internal/client"
 	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
 )
 
@@ -42,7 +41,7 @@ var (
 	Plain = Editor{
 		Name:         "plain",
 		Capabilities: acp.ClientCapabilities{Elicitation: &acp.ElicitationCapabilities{Form: &acp.ElicitationFormCapabilities{}}},
-		files:        fileHabits{missing: client.CodeNotFound},
+		files:        fileHabits{missing: jsonrpc.CodeNotFound},
 	}
 
 	// Zed runs commands in an interactive shell and returns the head of the rendered screen.
@@ -56,7 +55,7 @@ var (
 		},
 		DropsEarlyUpdates: true,
 		RefusesEarlyCalls: true,
-		files:             fileHabits{outside: client.CodeNotFound, pastEnd: jsonrpc.CodeInvalidParams, decode: decodeLikeZed, merges: true},
+		files:             fileHabits{outside: jsonrpc.CodeNotFound, pastEnd: jsonrpc.CodeInvalidParams, decode: decodeLikeZed, merges: true},
 		terminals: terminalHabits{
 			launch: func(shell string, argv []string) []string {
 				return []string{shell, "-i", "-c", "exec " + quote(argv...) + " </dev/null"}
@@ -69,7 +68,7 @@ var (
 	// Acpx starts commands directly, and keeps file calls inside the project.
 	Acpx = Editor{
 		Name:      "acpx",
-		files:     fileHabits{missing: client.CodeNotFound, outside: jsonrpc.CodeInternal},
+		files:     fileHabits{missing: jsonrpc.CodeNotFound, outside: jsonrpc.CodeInternal},
 		terminals: terminalHabits{defaultLimit: 64 << 10, kills: wholeTree},
 	}
 

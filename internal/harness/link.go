@@ -11,7 +11,6 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
-	"github.com/codexacpremote/codex-acp-remote/internal/client"
 	"github.com/codexacpremote/codex-acp-remote/internal/jsonrpc"
 )
 
@@ -156,7 +155,7 @@ func (l *link) serve(line []byte, msg Message) {
 	usesWorkspace := strings.HasPrefix(call.Method, "fs/") || strings.HasPrefix(call.Method, "terminal/")
 	switch {
 	case !known && usesWorkspace && l.editor.RefusesEarlyCalls:
-		l.answer(call, Message{Error: jsonrpc.Errorf(client.CodeNotFound, "unknown session: %s", call.Session)})
+		l.answer(call, Message{Error: jsonrpc.Errorf(jsonrpc.CodeNotFound, "unknown session: %s", call.Session)})
 	case call.hook == nil || call.hook.before == nil:
 		pass()
 	default:

@@ -15,6 +15,13 @@ const (
 	CodeInternal       = -32603
 )
 
+// The error codes that ACP adds.
+const (
+	CodeAuthRequired = -32000
+	// CodeNotFound is for a file, terminal or session that does not exist.
+	CodeNotFound = -32002
+)
+
 // An Error is a peer's refusal, or ours. Handlers' other errors are sent as CodeInternal.
 type Error struct {
 	Code    int             `json:"code"`

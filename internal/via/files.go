@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	codeNotFound = -32002
-
 	// maxInline is the most text that a request carries itself. Bash reads a request byte by byte,
 	// so beyond this an upload's extra round trip is the cheaper.
 	maxInline = 256 << 10
@@ -30,7 +28,7 @@ func (p *Provider) ReadTextFile(ctx context.Context, req acp.ReadTextFileRequest
 	case err != nil:
 		return acp.ReadTextFileResponse{}, fmt.Errorf("cannot read %q: %w", req.Path, err)
 	case f.kind == kindMissing:
-		return acp.ReadTextFileResponse{}, jsonrpc.Errorf(codeNotFound, "no such file: %q", req.Path)
+		return acp.ReadTextFileResponse{}, jsonrpc.Errorf(jsonrpc.CodeNotFound, "no such file: %q", req.Path)
 	case len(f.data) > maxData:
 		return acp.ReadTextFileResponse{}, fmt.Errorf("cannot read %q: it is larger than %d MiB", req.Path, maxData>>20)
 	}

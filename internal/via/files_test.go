@@ -82,7 +82,7 @@ func TestFileErrors(t *testing.T) {
 		f.fifo("fifo")
 		check(t, os.Symlink("nowhere", f.dir+"/dangling"))
 		for _, name := range []string{"missing", "no/such/folder", "dangling", "fifo/below"} {
-			if _, err := f.read(name); jsonrpc.Code(err) != codeNotFound {
+			if _, err := f.read(name); jsonrpc.Code(err) != jsonrpc.CodeNotFound {
 				t.Errorf("reading %s: %v", name, err)
 			}
 		}

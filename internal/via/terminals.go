@@ -103,7 +103,7 @@ func (p *Provider) terminal(name acp.TerminalId) (*terminal, error) {
 	if t, ok := p.terminals[name]; ok {
 		return t, nil
 	}
-	return nil, jsonrpc.Errorf(codeNotFound, "no such terminal: %q", name)
+	return nil, jsonrpc.Errorf(jsonrpc.CodeNotFound, "no such terminal: %q", name)
 }
 
 // TerminalOutput returns the tail of the output so far, as raw bytes.
