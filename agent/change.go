@@ -14,8 +14,10 @@ import (
 const (
 	// maxShortLine is the most of an attachment that goes into one update for a client that takes only short lines.
 	maxShortLine = 512 << 10
-	// maxDiffs is the most of whole texts in one tool call. It leaves room in a line of 1 MiB for an excerpt and the call's other parts.
-	maxDiffs = 700 << 10
+	// These are the most of whole texts in one tool call. They leave room for an excerpt and the call's other parts
+	// in a line of 1 MiB, and of 10 MiB, which is the limit of clients built on ACP's Go SDK.
+	maxShortDiffs = 700 << 10
+	maxDiffs      = 8 << 20
 )
 
 // A change is what an edit did to one file, with all that it takes to show it and to reverse it.
@@ -99,13 +101,16 @@ func changesOf(edits []executor.Edit) []change {
 func (v *view) needsShortLines() bool { return !v.a.peer.Load().write }
 
 // diffs shows each file's whole old and new text. A move shows as the old file emptied and the new one written.
-// No client says how long a line it takes, so files that do not fit the shortest known are shown as a unified diff.
+// Files that would make the line too long are shown as a unified diff.
 func (v *view) diffs(changes []change) []content {
 	var (
 		diffs []content
 		hunks excerpt
 	)
 	room := maxDiffs
+	if v.needsShortLines() {
+		room = maxShortDiffs
+	}
 	add := func(path string, before, after *blob) {
 		d := content{Type: "diff", Path: executor.Native(path), OldText: (*string)(before), NewText: new(after.String())}
 		size := len(before.String()) + len(after.String())

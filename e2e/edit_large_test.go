@@ -13,21 +13,22 @@ import (
 func TestLargeEditsKeepLinesShort(t *testing.T) {
 	t.Parallel()
 	strict := harness.Plain
-	strict.MaxLine = 1 << 20
+	strict.MaxLine = 10 << 20
 	// A client with file calls must be sent each file whole, so its largest is under its limit.
 	for name, setup := range map[string]struct {
 		opts  harness.Options
 		lines int
+		whole bool // the medium files fit
 	}{
-		"files":    {harness.Options{Editor: strict}, 20_000},
-		"no files": {editNative(harness.CoCalc, scripted.CodeModel), 60_000},
+		"files":    {harness.Options{Editor: strict}, 95_000, true},
+		"no files": {editNative(harness.CoCalc, scripted.CodeModel), 60_000, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := startEditRig(t, setup.opts)
 			const line = "<a href=\"x\">\tlinked</a>\n" // JSON spells it longer
 			large := strings.Repeat(line, setup.lines)
-			files := harness.Files{"large": "top\n" + large, "doomed": large, "small": "top\n"}
+			files := harness.Files{"large": "top\n" + large, "doomed": large[:len(line)*20_000], "small": "top\n"}
 			text := editSwap("large", "top", "TOP") + editDelete("doomed") + editSwap("small", "top", "TOP")
 			for i := range 8 {
 				name := fmt.Sprint("medium", i)
@@ -36,7 +37,12 @@ func TestLargeEditsKeepLinesShort(t *testing.T) {
 			r.begin("read-only", files)
 			_, question := r.asked(harness.AllowOnce, scripted.Patch(text))
 			r.wantDiff(question.ToolCall, "small", "top\n", "TOP\n")
-			harness.WantContains(t, "the question", question.Text, r.w.Path("large"), "-top\n+TOP\n", r.w.Path("medium7"))
+			harness.WantContains(t, "the question", question.Text, r.w.Path("large"), "-top\n+TOP\n")
+			if medium := files["medium7"]; setup.whole {
+				r.wantDiff(question.ToolCall, "medium7", medium, strings.Replace(medium, "top", "TOP", 1))
+			} else {
+				harness.WantContains(t, "the question", question.Text, r.w.Path("medium7"))
+			}
 			if r.w.Read("large") != "TOP\n"+large || r.w.Exists("doomed") {
 				t.Error("the large files were not edited")
 			}
