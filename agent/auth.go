@@ -44,12 +44,28 @@ func authMethods(p *peer) (methods []acp.AuthMethod) {
 // terminalSignIn is the method that the client carries out itself.
 const terminalSignIn = "terminal"
 
+// chosenSignIn also knows the official adapter's ids, which editors' presets send, and its way to pass a key.
+func chosenSignIn(req acp.AuthenticateRequest) (m authMethod, key string, known bool) {
+	id := strings.Replace(string(req.MethodId), "chat-gpt", "chatgpt", 1)
+	var given struct {
+		Key string `json:"apiKey"`
+	}
+	if id == "api-key" {
+		_ = req.Meta.Get("api-key", &given) // without it, a variable has the key
+		if id = "openai-api-key"; os.Getenv("CODEX_API_KEY") != "" {
+			id = "codex-api-key"
+		}
+	}
+	m, known = find(signIns, func(m authMethod) bool { return m.id == id })
+	return m, strings.TrimSpace(cmp.Or(given.Key, os.Getenv(m.variable))), known
+}
+
 func (a *agent) authenticate(ctx context.Context, req acp.AuthenticateRequest) (none, error) {
-	m, known := find(signIns, func(m authMethod) bool { return m.id == string(req.MethodId) })
+	m, key, known := chosenSignIn(req)
 	if !known && req.MethodId != terminalSignIn {
 		return none{}, invalid("there is no sign-in method %q", req.MethodId)
 	}
-	params := codex.LoginParams{Type: m.login, APIKey: strings.TrimSpace(os.Getenv(m.variable))}
+	params := codex.LoginParams{Type: m.login, APIKey: key}
 	if m.variable != "" && params.APIKey == "" {
 		return none{}, jsonrpc.Errorf(jsonrpc.CodeAuthRequired, "%s is not set in the agent's environment", m.variable)
 	}

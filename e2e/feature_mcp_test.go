@@ -32,8 +32,8 @@ func init() {
 	}
 	var conn *jsonrpc.Conn
 	conn = jsonrpc.NewConn(jsonrpc.Lines(os.Stdin, os.Stdout), jsonrpc.Options{Handlers: map[string]jsonrpc.Handler{
-		"initialize": jsonrpc.Method(func(context.Context, struct{}) (json.RawMessage, error) { return json.RawMessage(featHello), nil }),
-		"tools/list": jsonrpc.Method(func(context.Context, struct{}) (json.RawMessage, error) { return json.RawMessage(featTools), nil }),
+		"initialize": jsonrpc.Method(func(context.Context, struct{}) (json.RawMessage, error) { return json.RawMessage(mcpHello), nil }),
+		"tools/list": jsonrpc.Method(func(context.Context, struct{}) (json.RawMessage, error) { return json.RawMessage(mcpTools), nil }),
 		"tools/call": jsonrpc.Method(func(ctx context.Context, call struct {
 			Name      string
 			Arguments struct{ Question json.RawMessage }
@@ -56,8 +56,8 @@ func init() {
 }
 
 const (
-	featHello = `{"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "test", "version": "1"}}`
-	featTools = `{"tools": [
+	mcpHello = `{"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "test", "version": "1"}}`
+	mcpTools = `{"tools": [
 		{"name": "who", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": true}},
 		{"name": "ask", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": true}},
 		{"name": "erase", "inputSchema": {"type": "object"}, "annotations": {"destructiveHint": true}}]}`
@@ -87,7 +87,7 @@ func httpServer(t *testing.T) (url string) {
 			return
 		}
 		answer := harness.Message{Version: "2.0", ID: req.ID, Result: map[string]json.RawMessage{
-			"initialize": []byte(featHello), "tools/list": []byte(featTools), "tools/call": mcpResult("http", r.Header.Get("X-Token")),
+			"initialize": []byte(mcpHello), "tools/list": []byte(mcpTools), "tools/call": mcpResult("http", r.Header.Get("X-Token")),
 		}[req.Method]}
 		if answer.Result == nil {
 			answer.Error = jsonrpc.Errorf(-32601, "no such method")

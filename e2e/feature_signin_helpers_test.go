@@ -30,14 +30,14 @@ type signInService struct {
 }
 
 const (
-	featUserCode = "WXYZ-1234"
-	featEmail    = "user@example.com"
+	userCode     = "WXYZ-1234"
+	accountEmail = "user@example.com"
 )
 
 // chatGPTTokens are a ChatGPT sign-in's, as members of a JSON object.
 func chatGPTTokens(access string) string {
 	encode := base64.RawURLEncoding.EncodeToString
-	claims := `{"email": "` + featEmail + `", "https://api.openai.com/auth": {"chatgpt_account_id": "account", "chatgpt_user_id": "user", "chatgpt_plan_type": "plus"}}`
+	claims := `{"email": "` + accountEmail + `", "https://api.openai.com/auth": {"chatgpt_account_id": "account", "chatgpt_user_id": "user", "chatgpt_plan_type": "plus"}}`
 	id := encode([]byte(`{"alg":"none"}`)) + "." + encode([]byte(claims)) + "." + encode([]byte("signature"))
 	return fmt.Sprintf(`"id_token": %q, "access_token": %q, "refresh_token": "refresh-secret", "account_id": "account"`, id, access)
 }
@@ -48,7 +48,7 @@ func (i *signInService) answer(r *http.Request) (status int, body string) {
 	case r.Method == http.MethodConnect || r.URL.IsAbs():
 		return http.StatusForbidden, `{}`
 	case strings.HasSuffix(path, "/deviceauth/usercode"):
-		return http.StatusOK, `{"device_auth_id": "device", "user_code": "` + featUserCode + `", "interval": "1"}`
+		return http.StatusOK, `{"device_auth_id": "device", "user_code": "` + userCode + `", "interval": "1"}`
 	case strings.HasSuffix(path, "/deviceauth/token") && i.denied.Load():
 		return http.StatusBadRequest, `{}`
 	case strings.HasSuffix(path, "/deviceauth/token") && i.entered.Load():

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"net"
 	"net/http"
 	"net/url"
@@ -17,8 +18,7 @@ import (
 )
 
 const (
-	featAuthRequired = -32000
-	featChatGPT      = "authenticated: ChatGPT (" + featEmail + ", plus)"
+	chatGPTStatus = "authenticated: ChatGPT (" + accountEmail + ", plus)"
 )
 
 func authMethods(a *harness.Agent) string {
@@ -41,7 +41,7 @@ func TestSignInWithAnAPIKeyAndOut(t *testing.T) {
 	a := harness.Start(t, opts)
 	wantEqual(t, "the methods", authMethods(a), "chatgpt-device-code, codex-api-key, openai-api-key")
 	wantEqual(t, "the status", authStatus(t, a), "unauthenticated")
-	wantError(t, tryNew(a), featAuthRequired, "not signed in", "login")
+	wantError(t, tryNew(a), jsonrpc.CodeAuthRequired, "not signed in", "login")
 	wantError(t, authenticate(a, "password"), jsonrpc.CodeInvalidParams, "password")
 
 	must(t, authenticate(a, "codex-api-key"))
@@ -50,6 +50,10 @@ func TestSignInWithAnAPIKeyAndOut(t *testing.T) {
 	wantEqual(t, "the key", bearerOf(t, s), "codex-secret")
 	must(t, authenticate(a, "openai-api-key"))
 	wantEqual(t, "the key in the same session", bearerOf(t, s), "openai-secret")
+	must(t, a.Client.Call(a.Context(), "authenticate", json.RawMessage(`{"methodId": "api-key", "_meta": {"api-key": {"apiKey": "given-secret"}}}`), nil))
+	wantEqual(t, "the key from the request", bearerOf(t, s), "given-secret")
+	must(t, authenticate(a, "api-key"))
+	wantEqual(t, "the key when the request has none", bearerOf(t, s), "codex-secret")
 	wantNoSecrets(t, a, "auth.json")
 
 	for _, signOut := range []func(){
@@ -60,14 +64,14 @@ func TestSignInWithAnAPIKeyAndOut(t *testing.T) {
 		wantEqual(t, "the status", authStatus(t, a), "unauthenticated")
 		turn := s.Start()
 		_, err := turn.Wait()
-		wantError(t, err, featAuthRequired, "not signed in")
+		wantError(t, err, jsonrpc.CodeAuthRequired, "not signed in")
 		wantEqual(t, "the number of requests with no key", len(turn.Requests()), 0)
 		must(t, authenticate(a, "codex-api-key"))
 		wantEqual(t, "the key", bearerOf(t, s), "codex-secret")
 	}
 
 	a = a.Restart(func(o *harness.Options) { o.Env = nil })
-	wantError(t, authenticate(a, "openai-api-key"), featAuthRequired, "OPENAI_API_KEY is not set")
+	wantError(t, authenticate(a, "openai-api-key"), jsonrpc.CodeAuthRequired, "OPENAI_API_KEY is not set")
 	wantEqual(t, "the saved key", bearerOf(t, a.NewSession()), "codex-secret")
 }
 
@@ -83,8 +87,8 @@ func TestSignInFromATerminal(t *testing.T) {
 			t.Fatalf("%v: %s", err, out)
 		}
 	}
-	wantError(t, tryNew(a), featAuthRequired, "not signed in")
-	wantError(t, authenticate(a, "terminal"), featAuthRequired, "not signed in")
+	wantError(t, tryNew(a), jsonrpc.CodeAuthRequired, "not signed in")
+	wantError(t, authenticate(a, "terminal"), jsonrpc.CodeAuthRequired, "not signed in")
 	login("first-key")
 	s := a.NewSession() // of the agent that was running meanwhile
 	wantEqual(t, "the key", bearerOf(t, s), "first-key")
@@ -93,7 +97,7 @@ func TestSignInFromATerminal(t *testing.T) {
 	a.Model.Always(func(r *scripted.Request) bool { return r.Header.Get("Authorization") == "Bearer first-key" },
 		scripted.HTTPError(401, "invalid_api_key", "The key was revoked."))
 	_, err := s.Start().Wait()
-	wantError(t, err, featAuthRequired, "The key was revoked.")
+	wantError(t, err, jsonrpc.CodeAuthRequired, "The key was revoked.")
 	wantEqual(t, "the status", authStatus(t, a), "unauthenticated")
 	login("second-key")
 	req := lastRequest(t, s.Run())
@@ -107,22 +111,22 @@ func TestSignInWithADeviceCode(t *testing.T) {
 	opts, issuer := signedOut(t, harness.Options{Editor: harness.Zed, Env: []string{"ACP_DEBUG=1"}})
 	a := harness.Start(t, opts)
 	a.AnswerForm(harness.Declined())
-	wantError(t, authenticate(a, "chatgpt-device-code"), featAuthRequired, "cancelled")
+	wantError(t, authenticate(a, "chatgpt-device-code"), jsonrpc.CodeAuthRequired, "cancelled")
 
 	entering := a.Before(harness.On(harness.Elicitation), func(harness.Call) { issuer.denied.Store(true) })
 	a.AnswerForm(acceptedForm())
-	wantError(t, authenticate(a, "chatgpt-device-code"), featAuthRequired, "the sign-in failed", "400")
+	wantError(t, authenticate(a, "chatgpt-device-code"), jsonrpc.CodeAuthRequired, "the sign-in failed", "400")
 	entering.Release()
 	issuer.denied.Store(false)
 
 	a.Before(harness.On(harness.Elicitation), func(harness.Call) { issuer.entered.Store(true) })
 	a.AnswerForm(acceptedForm())
 	must(t, authenticate(a, "chatgpt-device-code"))
-	wantEqual(t, "the number of times that the code was shown", len(a.Calls(harness.Elicitation, featUserCode, issuer.url+"/codex/device")), 3)
+	wantEqual(t, "the number of times that the code was shown", len(a.Calls(harness.Elicitation, userCode, issuer.url+"/codex/device")), 3)
 	wantEqual(t, "the number of links that were closed", strings.Count(strings.Join(a.Lines(), ""), "elicitation/complete"), 3)
-	wantEqual(t, "the status", authStatus(t, a), featChatGPT)
+	wantEqual(t, "the status", authStatus(t, a), chatGPTStatus)
 	s := a.NewSession()
-	harness.WantContains(t, "/status", s.Prompt("/status").Reply(), featEmail, "42% used of a window of 5 hours, until 17 Mar")
+	harness.WantContains(t, "/status", s.Prompt("/status").Reply(), accountEmail, "42% used of a window of 5 hours, until 17 Mar")
 	wantEqual(t, "the token", bearerOf(t, s), "fresh-secret")
 	wantNoSecrets(t, a, "auth.json")
 }
@@ -139,7 +143,7 @@ func TestSignInWithABrowser(t *testing.T) {
 		return err == nil && port.Close() == nil
 	})
 	writeOwnFile(t, browser, "#!/bin/sh\nexit 3\n")
-	wantError(t, authenticate(a, "chatgpt"), featAuthRequired, issuer.url+"/oauth/authorize?")
+	wantError(t, authenticate(a, "chatgpt"), jsonrpc.CodeAuthRequired, issuer.url+"/oauth/authorize?")
 
 	writeOwnFile(t, browser, "#!/bin/sh\nprintf %s \"$1\" >\"$0.new\" && mv \"$0.new\" \"$0.page\"\n")
 	done := make(chan error, 1)
@@ -172,7 +176,7 @@ func TestASavedChatGPTSignIn(t *testing.T) {
 	saveLogin(t, opts.Machine, "saved-secret")
 	a := harness.Start(t, opts)
 	must(t, authenticate(a, "chatgpt")) // some editors always send it
-	wantEqual(t, "the status", authStatus(t, a), featChatGPT)
+	wantEqual(t, "the status", authStatus(t, a), chatGPTStatus)
 	s := a.NewSession()
 	wantEqual(t, "the token", bearerOf(t, s), "saved-secret")
 
@@ -184,17 +188,17 @@ func TestASavedChatGPTSignIn(t *testing.T) {
 	issuer.revoked.Store(true)
 	a.Model.Always(func(*scripted.Request) bool { return issuer.revoked.Load() }, expired)
 	_, err := s.Start().Wait()
-	wantError(t, err, featAuthRequired, "refresh token has expired")
+	wantError(t, err, jsonrpc.CodeAuthRequired, "refresh token has expired")
 
 	a = a.Restart()
-	wantError(t, tryNew(a), featAuthRequired, "sign-in")
+	wantError(t, tryNew(a), jsonrpc.CodeAuthRequired, "sign-in")
 	wantEqual(t, "the status", authStatus(t, a), "unauthenticated")
 
 	// This editor cannot show a link, so the error has the code, and the sign-in goes on behind it.
-	wantError(t, authenticate(a, "chatgpt-device-code"), featAuthRequired, issuer.url+"/codex/device", featUserCode)
-	wantError(t, tryNew(a), featAuthRequired)
+	wantError(t, authenticate(a, "chatgpt-device-code"), jsonrpc.CodeAuthRequired, issuer.url+"/codex/device", userCode)
+	wantError(t, tryNew(a), jsonrpc.CodeAuthRequired)
 	issuer.entered.Store(true)
-	a.Await("the sign-in", func() bool { return authStatus(t, a) == featChatGPT })
+	a.Await("the sign-in", func() bool { return authStatus(t, a) == chatGPTStatus })
 	wantEqual(t, "the token", bearerOf(t, a.ResumeSession(s.ID)), "fresh-secret")
 
 	// An outage is no reason to sign in again.
