@@ -17,9 +17,7 @@ import (
 	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
 )
 
-const (
-	chatGPTStatus = "authenticated: ChatGPT (" + accountEmail + ", plus)"
-)
+const chatGPTStatus = "authenticated: ChatGPT (" + accountEmail + ", plus)"
 
 func authMethods(a *harness.Agent) string {
 	var ids []string
