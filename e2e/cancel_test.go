@@ -111,3 +111,22 @@ func TestCancelReachesWhatTheTurnStartedAndNoMore(t *testing.T) {
 		t.Error("an earlier turn's server should go on")
 	}
 }
+
+// The command is held just before it starts, and let go by the first thing that the clean-up removes.
+func TestCancelReachesACommandThatIsJustStarting(t *testing.T) {
+	t.Parallel()
+	w := harness.NewWorkspace(t, harness.System)
+	a := harness.Start(t, harness.Options{Editor: harness.CoCalc2025, Workspace: w, Mode: "full-access"})
+	s := a.NewSession()
+	s.Run(patientExec("true"))
+	held, freed, running := w.Outside+"/held", w.Outside+"/freed", w.Outside+"/running"
+	await := func(file string) string { return "until [ -e " + file + " ]; do sleep 0.01; done; " }
+	w.Write(w.Bin+"/setsid", "#!/bin/sh\n: >"+held+"; "+await(freed)+"exec "+testenv.Program(t, "setsid")+` "$@"`)
+	w.Write(w.Bin+"/rm", "#!/bin/sh\n: >"+freed+"; "+await(running)+"exec "+testenv.Program(t, "rm")+` "$@"`)
+
+	turn := s.Start(patientExec(": >" + running + "; sleep 7015; true"))
+	a.Await("the command to be held", func() bool { return w.Exists(held) })
+	cancelTurn(t, s, turn)
+	a.Await("the command's start and end", func() bool { return w.Exists(running) && !w.Running("sleep 7015") })
+	cancelWantNextPrompt(t, a, s)
+}

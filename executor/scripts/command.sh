@@ -16,7 +16,7 @@ exec 9<>"$d/life" 8<"$d/life"
 # only this shell can write, so however the client kills us, the group dies too.
 set -- sh -c "$library"'
 	d=$1
-	echo $$ $2 >"$d/pid"
+	echo $$ $2 >"$d/pid" && [ -p "$d/pipe" ] || exit
 	( (
 		trap "" HUP TERM
 		read line <&8 || { kill_all; remove_spool; }

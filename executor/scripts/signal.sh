@@ -21,6 +21,9 @@ interrupt() {
 # Kills the command, with the children that have groups of their own.
 # A sandbox gets time to end by itself: killed, it would leave its mount points in the project.
 kill_all() {
+	# A command that is just starting writes its pid and then looks for the pipe, so one of us sees the other.
+	# Opening the pipe frees a tee that waits for it.
+	rm -f "$d/pipe" 5<>"$d/pipe"
 	read pid others <"$d/pid" || return 0
 	read leader <"$d/leader" || leader=$pid
 	set -- $(family $pid)
