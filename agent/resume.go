@@ -38,6 +38,9 @@ func (s *session) findTranscript(ctx context.Context, server *codex.Server, rec 
 
 // resume loads a conversation whose transcripts are in place, and binds it to the environment.
 func (t *thread) resume(ctx context.Context, ref codex.ThreadRef, options codex.ThreadOptions) error {
+	if err := t.connect(ctx); err != nil {
+		return err
+	}
 	// A goal that a crash left active would start a turn that nobody asked for.
 	if found, err := codex.GetGoal.Call(ctx, t.codex, ref); err == nil && found.Goal.Active() {
 		if _, err := codex.SetGoal.Call(ctx, t.codex, codex.GoalParams{ThreadRef: ref, Status: "paused"}); err != nil {
@@ -56,14 +59,7 @@ func (t *thread) resume(ctx context.Context, ref codex.ThreadRef, options codex.
 		return err
 	}
 	t.adopt(resumed)
-	// A resumed thread has no environment until this.
-	if err := t.applySettings(ctx); err != nil {
-		return err
-	}
-	if resumed, err = codex.ReadThread.Call(ctx, t.codex, ref); err != nil {
-		return err
-	}
-	if err := t.codex.CheckBound(resumed, t.envID); err != nil {
+	if err := t.bind(ctx); err != nil {
 		return err
 	}
 	if begun, err := t.view.hasHistory(); begun {

@@ -100,10 +100,10 @@ func (t *thread) skillDigest(ctx context.Context) [sha256.Size]byte {
 func (t *thread) beforeTurn(p *prompt) error {
 	ctx, text := p.ctx, firstText(p.blocks)
 	t.state.Lock()
-	touched, applied := t.skills.touched, t.applied
+	touched, applied, began := t.skills.touched, t.applied, len(t.turns) > 0
 	t.skills.touched = false
 	t.state.Unlock()
-	newMode := applied != nil && applied.mode != t.mode()
+	newMode := began && applied.mode != t.mode()
 	switch at, took := t.workspace.LastSurvey(); {
 	case at.IsZero(), newMode, slices.ContainsFunc(p.blocks, mentionsSkill), strings.HasPrefix(text, "/review"): // Codex is about to read files afresh
 		t.workspace.SurveyNow(ctx)

@@ -97,8 +97,6 @@ func (t *thread) openEnvironment() {
 		cfg.Terminals = newcomerTerminals{cfg.Terminals, t.session}
 	}
 	t.workspace = executor.Open(cfg)
-	// Codex gives an environment only seconds to describe itself, and a client may first ask its user about the survey.
-	_ = t.workspace.AwaitSurvey(t.open) // lookOver reports a failure
 	env := execserver.Config{Workspace: t.workspace, Host: t, Timeout: opts.ClientTimeout}
 	if opts.NativeShell {
 		env.Native = t.a.native
@@ -120,32 +118,68 @@ func (t *thread) begin(ctx context.Context, options codex.ThreadOptions) error {
 	}
 	rec := t.record()
 	resuming, err := t.findTranscript(ctx, t.codex, rec)
+	switch {
+	case err != nil:
+		return err
+	case resuming:
+		return t.resume(ctx, codex.ThreadRef{ThreadID: rec.ConversationID}, options)
+	case len(t.servers.argvs) > 0: // stdio servers start with the thread, and need its environment
+		if err = t.connect(ctx); err == nil {
+			err = t.startAnew(ctx, options, t.environments())
+		}
+	default: // Codex starts the thread while the workspace is surveyed
+		if err = t.startAnew(ctx, options, []codex.Environment{}); err == nil {
+			err = t.connect(ctx)
+		}
+	}
 	if err != nil {
 		return err
 	}
-	t.skills.loaded = t.skillDigest(ctx)
-	if _, err := codex.AddEnvironment.Call(ctx, t.codex, codex.EnvironmentParams{
-		EnvironmentID: t.envID, ExecServerURL: t.a.exec.URL, AuthBearerToken: t.a.exec.Register(t.env),
-		ConnectTimeoutMs: t.a.opts.ClientTimeout.Milliseconds() + 10_000,
-	}); err != nil {
-		return err
-	}
-	if resuming {
-		return t.resume(ctx, codex.ThreadRef{ThreadID: rec.ConversationID}, options)
-	}
+	return t.bind(ctx)
+}
+
+func (t *thread) startAnew(ctx context.Context, options codex.ThreadOptions, environments []codex.Environment) error {
 	started, err := codex.StartThread.Call(ctx, t.codex, codex.StartParams{
-		ThreadOptions: options, Environments: t.environments(),
+		ThreadOptions: options, Environments: environments,
 		// Each such transcript stands alone, so a fork can be moved, and its parent deleted.
 		HistoryMode: "legacy",
 		DynamicTools: []codex.Tool{{
 			Type: "function", Name: readTool, Description: readfile.Description + readToolNote, InputSchema: json.RawMessage(readfile.Schema),
 		}},
 	})
+	if err == nil {
+		t.adopt(started)
+	}
+	return err
+}
+
+// connect tells Codex of the environment.
+func (t *thread) connect(ctx context.Context) error {
+	// Codex gives an environment only seconds to describe itself, and a client may first ask its user about the survey.
+	if _ = t.workspace.AwaitSurvey(t.open); t.open.Err() != nil { // lookOver reports a failure
+		return errClosed
+	}
+	digest := t.skillDigest(ctx)
+	t.state.Lock()
+	t.skills.loaded = digest
+	t.state.Unlock()
+	_, err := codex.AddEnvironment.Call(ctx, t.codex, codex.EnvironmentParams{
+		EnvironmentID: t.envID, ExecServerURL: t.a.exec.URL, AuthBearerToken: t.a.exec.Register(t.env),
+		ConnectTimeoutMs: t.a.opts.ClientTimeout.Milliseconds() + 10_000,
+	})
+	return err
+}
+
+// bind gives the thread its environment and its mode, and makes sure that it has no other environment.
+func (t *thread) bind(ctx context.Context) error {
+	if err := t.applySettings(ctx); err != nil {
+		return err
+	}
+	described, err := codex.ReadThread.Call(ctx, t.codex, t.ref)
 	if err != nil {
 		return err
 	}
-	t.adopt(started)
-	return t.codex.CheckBound(started, t.envID)
+	return t.codex.CheckBound(described, t.envID)
 }
 
 func (t *thread) adopt(result codex.ThreadResult) {

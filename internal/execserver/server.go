@@ -44,7 +44,7 @@ func Listen(log hclog.Logger) (*Server, error) {
 	}
 	s := &Server{URL: "ws://" + listener.Addr().String(), log: log, byToken: map[[sha256.Size]byte]*Environment{}}
 	s.http = &http.Server{Handler: http.HandlerFunc(s.accept), ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = s.http.Serve(listener) }() // until Close
+	go func() { _ = s.http.Serve(quickAck(listener)) }() // until Close
 	return s, nil
 }
 

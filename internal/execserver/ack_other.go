@@ -1,0 +1,7 @@
+//go:build !linux
+
+package execserver
+
+import "net"
+
+func quickAck(l net.Listener) net.Listener { return l }
