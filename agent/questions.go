@@ -40,7 +40,7 @@ func (a *agent) elicit(ctx context.Context, req elicitation) codex.ElicitationRe
 // askUser serves the questions that the model waits for.
 func (t *thread) askUser(ctx context.Context, req codex.UserQuestions) (codex.UserAnswers, error) {
 	answers := codex.UserAnswers{Answers: map[string]codex.UserAnswer{}}
-	for i, text := range t.collect(ctx, "Codex needs your input.", req.Questions) {
+	for i, text := range t.collect(ctx, req.Questions) {
 		if text != "" {
 			answers.Answers[req.Questions[i].ID] = codex.UserAnswer{Answers: []string{text}}
 		}
@@ -74,9 +74,9 @@ func (s *session) askMeanwhile(asked []codex.AsyncQuestion) {
 }
 
 // collect returns an answer, or "", for each question.
-func (t *thread) collect(ctx context.Context, message string, questions []codex.UserQuestion) (answers []string) {
+func (t *thread) collect(ctx context.Context, questions []codex.UserQuestion) (answers []string) {
 	if t.a.peer.Load().forms {
-		return t.fillIn(ctx, message, questions)
+		return t.fillIn(ctx, "Codex needs your input.", questions)
 	}
 	for _, q := range questions {
 		answers = append(answers, t.offerChoices(ctx, q))

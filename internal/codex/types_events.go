@@ -149,8 +149,6 @@ type CommandApproval struct {
 	PatchApproval
 	Command string `json:"command"`
 	Cwd     string `json:"cwd"`
-	// Kind is "writeStdin" for input to a command that is running.
-	Kind string `json:"kind"`
 	// ApprovalID is set when one command leads to several questions.
 	ApprovalID string `json:"approvalId"`
 	Network    *struct {

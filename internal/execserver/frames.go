@@ -2,6 +2,7 @@ package execserver
 
 import (
 	"context"
+	"io"
 	"slices"
 
 	"github.com/coder/websocket"
@@ -10,13 +11,26 @@ import (
 // maxFrame is well under the 16 MiB at which Codex drops the connection. A message of several frames may have 64 MiB.
 const maxFrame = 4 << 20
 
-// writeInFrames sends one message, in as few frames as it takes.
-func writeInFrames(socket *websocket.Conn, data []byte) error {
+// frames is a stream of WebSocket messages.
+type frames struct{ socket *websocket.Conn }
+
+func (f frames) Read() ([]byte, error) {
+	_, data, err := f.socket.Read(context.Background())
+	if websocket.CloseStatus(err) >= 0 {
+		err = io.EOF
+	}
+	return data, err
+}
+
+func (f frames) Close() error { return f.socket.CloseNow() }
+
+// Write sends one message, in as few frames as it takes.
+func (f frames) Write(data []byte) error {
 	ctx := context.Background()
 	if len(data) <= maxFrame {
-		return socket.Write(ctx, websocket.MessageText, data)
+		return f.socket.Write(ctx, websocket.MessageText, data)
 	}
-	message, err := socket.Writer(ctx, websocket.MessageText)
+	message, err := f.socket.Writer(ctx, websocket.MessageText)
 	if err != nil {
 		return err
 	}

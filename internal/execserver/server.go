@@ -11,7 +11,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -82,20 +81,3 @@ func (s *Server) accept(w http.ResponseWriter, r *http.Request) {
 	socket.SetReadLimit(2 * jsonrpc.MaxLine) // a file of the largest size, in base64
 	env.serve(frames{socket}, s.log)
 }
-
-// frames is a stream of one message a WebSocket frame.
-type frames struct{ socket *websocket.Conn }
-
-func (f frames) Read() ([]byte, error) {
-	_, data, err := f.socket.Read(context.Background())
-	if websocket.CloseStatus(err) >= 0 {
-		err = io.EOF
-	}
-	return data, err
-}
-
-func (f frames) Write(data []byte) error {
-	return writeInFrames(f.socket, data)
-}
-
-func (f frames) Close() error { return f.socket.CloseNow() }
