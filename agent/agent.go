@@ -74,6 +74,7 @@ type agent struct {
 	peer   atomic.Pointer[peer]
 	store  *sessionstore.Store
 	engine *engine
+	eraser *eraser
 	exec   *execserver.Server
 	native *execserver.Native
 	shared *executor.Shared
@@ -113,10 +114,12 @@ func Serve(ctx context.Context, r io.Reader, w io.Writer, opts Options) error {
 		Path: opts.Codex, Overrides: opts.Config, Client: codex.ClientInfo{Name: name, Version: opts.Version},
 		Handlers: a.codexHandlers(), Log: a.log.Named("codex"),
 	})
+	a.eraser = newEraser(a.engine)
 	defer func() {
 		end()
 		var stopping sync.WaitGroup
 		stopping.Go(a.engine.stop)
+		stopping.Go(a.eraser.engine.stop)
 		stopping.Go(a.native.Close)
 		stopping.Wait()
 	}()

@@ -22,14 +22,14 @@ const (
 	startTimeout   = time.Minute
 )
 
-// An engine keeps one Codex app-server running for all sessions, and restarts it on demand.
+// An engine runs one Codex app-server, and starts it again on demand.
 type engine struct {
 	ctx  context.Context
 	log  hclog.Logger
 	opts codex.Options
 
 	mu      sync.Mutex
-	current *incarnation
+	current *incarnation // nil before the first start
 }
 
 // An incarnation is one attempt to run Codex.
@@ -97,14 +97,14 @@ func (e *engine) get(ctx context.Context) (*codex.Server, error) {
 func (e *engine) revive() (*incarnation, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	c := e.current
-	if !isClosed(c.started) || c.err == nil && c.server.Err() == nil {
-		return c, nil
-	}
-	<-c.ended
-	crashes, pause := 0, time.Duration(0)
-	if c.crashed {
-		crashes = c.crashes + 1
+	c, crashes, pause := e.current, 0, time.Duration(0)
+	if c != nil {
+		if !isClosed(c.started) || c.err == nil && c.server.Err() == nil {
+			return c, nil
+		}
+		if <-c.ended; c.crashed {
+			crashes = c.crashes + 1
+		}
 	}
 	if crashes > 1 {
 		pause = time.Until(c.at.Add(min(minBackoff<<min(crashes-2, 10), maxBackoff)))
@@ -119,10 +119,13 @@ func (e *engine) revive() (*incarnation, error) {
 	return e.current, nil
 }
 
-// stop ends Codex. The engine's context must have ended.
+// stop ends Codex: for good, if the engine's context has ended.
 func (e *engine) stop() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if e.current == nil {
+		return
+	}
 	if <-e.current.started; e.current.server != nil {
 		e.current.server.Stop()
 	}

@@ -32,7 +32,11 @@ func (a *agent) codexHandlers() map[string]jsonrpc.Handler {
 	codex.GoalUpdated.Handle(h, mainThread(a, func(t *thread, e codex.GoalEvent) { t.setGoal(e.Goal) }))
 	codex.GoalCleared.Handle(h, mainThread(a, func(t *thread, _ codex.ThreadRef) { t.setGoal(nil) }))
 	codex.MCPStatusUpdated.Handle(h, mainThread(a, (*thread).serverChanged))
-	codex.Warned.Handle(h, mainThread(a, func(t *thread, e codex.WarningEvent) { t.notify("warning", e.Message) }))
+	codex.Warned.Handle(h, mainThread(a, func(t *thread, e codex.WarningEvent) {
+		if !strings.Contains(e.Message, "`log_dir` is overridden") { // an administrator's setting has beaten ours, not the user's
+			t.notify("warning", e.Message)
+		}
+	}))
 	codex.TurnFailed.Handle(h, mainThread(a, func(t *thread, e codex.ErrorEvent) {
 		if e.WillRetry { // the last failure comes with the turn's end
 			t.notify("warning", e.Error.Error())

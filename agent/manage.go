@@ -176,15 +176,14 @@ func (a *agent) deleteThread(ctx context.Context, stored *sessionstore.Session, 
 	if rec.ConversationID == "" {
 		return nil
 	}
-	server, err := a.engine.get(ctx)
-	if err != nil {
-		return err
-	}
-	if err := server.Erase(ctx, rec.ConversationID); err != nil {
-		if server.Err() != nil || codex.HeldElsewhere(err) {
+	return a.eraser.use(ctx, func(server *codex.Server) error {
+		err := server.Erase(ctx, rec.ConversationID)
+		if err != nil && !codex.TranscriptDamaged(err) {
 			return err
 		}
-		a.log.Debug("Codex did not delete the thread; it may never have seen it", "error", err)
-	}
-	return stored.RemoveTranscripts(rec, server.Home)
+		if failure := stored.RemoveTranscripts(rec, server.Home); failure != nil || err == nil {
+			return failure
+		}
+		return server.Erase(ctx, rec.ConversationID)
+	})
 }

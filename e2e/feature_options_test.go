@@ -259,4 +259,10 @@ func TestManagedRequirementsAreRespected(t *testing.T) {
 	a = a.Restart(func(o *harness.Options) { o.Mode = "full-access" })
 	_, err := a.Client.NewSession(a.Context(), acp.NewSessionRequest{Cwd: a.Workspace.Dir})
 	wantError(t, err, jsonrpc.CodeInternal, "managed requirements", "full-access")
+
+	logs := t.TempDir()
+	writeOwnFile(t, filepath.Join(etc, "codex", "requirements.toml"), fmt.Sprintf("log_dir = %q\n", logs))
+	wantEqual(t, "the reply when a log is required", a.Restart().NewSession().Run().Reply(), scripted.Done)
+	written, _ := filepath.Glob(filepath.Join(logs, "*.sqlite"))
+	wantEqual(t, "the number of logs in the required folder", len(written), 1)
 }

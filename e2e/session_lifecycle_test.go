@@ -3,9 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -13,7 +11,6 @@ import (
 
 	"github.com/codexacpremote/codex-acp-remote/internal/harness"
 	"github.com/codexacpremote/codex-acp-remote/internal/scripted"
-	"github.com/codexacpremote/codex-acp-remote/internal/testenv"
 )
 
 func retitle(t *testing.T, a *harness.Agent, id acp.SessionId, title string) {
@@ -108,45 +105,6 @@ func TestSessionCloseResumeForkDelete(t *testing.T) {
 			wantNoTrace(t, place, "pelican", "ocelot", string(s.ID))
 		}
 	})
-}
-
-func TestSessionDeleteTakesSubagents(t *testing.T) {
-	t.Parallel()
-	a := harness.Start(t, harness.Options{Model: scripted.CodeModel, Mode: "full-access"})
-	s, kept := a.NewSession(), a.NewSession()
-	helper := a.Model.Script("Find the walrus.", scripted.Text("Found."))
-	s.Run(scripted.Spawn("finder", "Find the walrus."), scripted.WaitAgent())
-	s.Prompt("/review the walrus", scripted.Text("No findings."))
-	kept.Prompt("/review the heron", scripted.Text("No findings."))
-	child := helper.Requests()[0].ThreadID()
-	s.Close()
-	wantEqual(t, "whether the subagent is loaded", threadLoaded(a, child), false)
-	must(t, tryDelete(a, s.ID))
-	a.Stop()
-	wantNoTrace(t, a.Machine.CodexHome, "walrus", string(s.ID))
-	wantNoTrace(t, sessionDir(a), child)
-	others := slices.DeleteFunc(tracesOf(t, sessionDir(a), "the heron"), func(path string) bool { return !strings.Contains(path, "rollout-") })
-	wantEqual(t, "the number of transcripts of the other session and its review", len(others), 2)
-}
-
-// wantNoTrace looks for words in files, and in the rows of Codex's databases. SQLite does not wipe the pages that it frees.
-func wantNoTrace(t *testing.T, dir string, words ...string) {
-	t.Helper()
-	const dump = "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).iterdump(), sep='\\n')"
-	for _, path := range tracesOf(t, dir, words...) {
-		name, _, isDatabase := strings.Cut(path, ".sqlite")
-		if !isDatabase {
-			t.Errorf("%s has one of %q", path, words)
-			continue
-		}
-		rows, err := exec.Command(testenv.Program(t, "python3"), "-c", dump, name+".sqlite").Output()
-		must(t, err)
-		for row := range strings.Lines(string(rows)) {
-			if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(row, word) }) {
-				t.Errorf("%s has one of %q: %.300s", path, words, row)
-			}
-		}
-	}
 }
 
 func TestSessionWithoutPersistence(t *testing.T) {

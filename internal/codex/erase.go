@@ -17,6 +17,7 @@ type listedThread struct {
 }
 
 // Erase deletes a thread and all that it started. Codex deletes subagents with their parent, but not reviews.
+// It refuses without [Options.DiagnosticLog]. A thread that it has never seen is no error.
 func (s *Server) Erase(ctx context.Context, threadID string) error {
 	helpers, err := Pages(func(cursor string) (Page[listedThread], error) {
 		page, err := listThreads.Call(ctx, s, listParams{
@@ -38,11 +39,21 @@ func (s *Server) Erase(ctx context.Context, threadID string) error {
 		}
 		// A listing does not name the parent. One that cannot be read has no transcript left.
 		if read, err := ReadThread.Call(ctx, s, ThreadRef{helper.ID}); err == nil && read.Thread.ParentID == threadID {
-			if _, err := DeleteThread.Call(ctx, s, ThreadRef{helper.ID}); err != nil {
+			if err := s.deleteThread(ctx, helper.ID); err != nil {
 				return err
 			}
 		}
 	}
-	_, err = DeleteThread.CallWhenFree(ctx, s, ThreadRef{threadID})
+	return s.deleteThread(ctx, threadID)
+}
+
+// TranscriptDamaged reports whether [Server.Erase] failed on a transcript that Codex cannot read. It succeeds once that is gone.
+func TranscriptDamaged(err error) bool { return says(err, "failed to read session metadata") }
+
+func (s *Server) deleteThread(ctx context.Context, id string) error {
+	_, err := DeleteThread.CallWhenFree(ctx, s, ThreadRef{id})
+	if says(err, "no rollout found", "thread not found", "invalid thread id") {
+		return nil
+	}
 	return err
 }

@@ -3,6 +3,7 @@ package codex
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/hashicorp/go-hclog"
@@ -17,6 +18,9 @@ type Options struct {
 	Path string
 	// Overrides are key=value pairs for Codex's -c.
 	Overrides []string
+	// DiagnosticLog lets Codex open its log database, as an override of log_dir also does. Codex copies
+	// prompts there, and while it is busy grows by a cached SQL statement of some 270 KB every ten seconds.
+	DiagnosticLog bool
 	// Client is how we introduce ourselves.
 	Client ClientInfo
 	// Handlers serve Codex's notifications and requests. Other requests are refused.
@@ -45,6 +49,10 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 		return nil, err
 	}
 	args := []string{"app-server"}
+	if !opts.DiagnosticLog {
+		// Codex has no switch for this, but does without if it cannot make the log's folder, as inside a file.
+		args = append(args, "-c", "log_dir="+filepath.Join(path, "no-log"))
+	}
 	for _, override := range opts.Overrides {
 		args = append(args, "-c", override)
 	}

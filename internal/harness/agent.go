@@ -255,7 +255,7 @@ func (a *Agent) Stderr() string {
 	return string(data)
 }
 
-// AppServer returns the agent's "codex app-server" process, once there is one.
+// AppServer returns the agent's "codex app-server" process, once there is one. Just after a delete there are two.
 func (a *Agent) AppServer() (found Process) {
 	a.t.Helper()
 	a.Await("Codex to run", func() bool {

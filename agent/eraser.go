@@ -1,0 +1,47 @@
+package agent
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/codex"
+)
+
+// eraserLinger is how long the eraser's Codex waits for another deletion, so that many in a row share one start.
+const eraserLinger = 2 * time.Second
+
+// An eraser deletes threads through a second Codex, which runs only while it is needed.
+// Codex deletes a thread only together with its rows in the diagnostic log, which the sessions' Codex does not open.
+type eraser struct {
+	engine *engine
+	busy   sync.RWMutex // read-locked by each deletion
+	idle   *time.Timer
+}
+
+func newEraser(like *engine) *eraser {
+	opts := like.opts
+	opts.DiagnosticLog, opts.Handlers, opts.Log = true, nil, opts.Log.Named("eraser")
+	e := &eraser{engine: &engine{ctx: like.ctx, log: like.log.Named("eraser"), opts: opts}}
+	e.idle = time.AfterFunc(eraserLinger, e.rest)
+	return e
+}
+
+// use keeps the eraser's Codex running for as long as erase does.
+func (e *eraser) use(ctx context.Context, erase func(*codex.Server) error) error {
+	defer e.idle.Reset(eraserLinger)
+	e.busy.RLock()
+	defer e.busy.RUnlock()
+	server, err := e.engine.get(ctx)
+	if err != nil {
+		return err
+	}
+	return erase(server)
+}
+
+func (e *eraser) rest() {
+	if e.busy.TryLock() { // else the deletion that is under way sets the timer again
+		defer e.busy.Unlock()
+		e.engine.stop()
+	}
+}
