@@ -80,6 +80,9 @@ func (t *thread) startCommand(ctx context.Context, req *execserver.StartRequest,
 func (c *command) launch(ctx context.Context, preface string, emit execserver.Output) (err error) {
 	t, req := c.t, c.req
 	harmless := c.clearance == reading || c.clearance == confined && !req.Sandbox.Writes() || !req.TTY && shell.OnlyReads(scriptOf(req.Argv))
+	if c.clearance == reading { // in the script, since a shell's start-up files may set PATH anew
+		req.Argv = []string{req.Argv[0], req.Argv[1], shell.SafePath(t.roots) + req.Argv[2]}
+	}
 	way := t.view.foreignWay()
 	if !t.a.opts.NativeShell && t.a.opts.Workspace == nil {
 		way = inTerminal
@@ -132,7 +135,7 @@ func (c *command) startInWorkspace(ctx context.Context, harmless, embed bool, ou
 	t, req := c.t, c.req
 	cmd := executor.Command{
 		Argv: req.Argv, Dir: req.Dir(), Env: req.Variables(), Withhold: req.Withheld(),
-		Input: req.TTY || req.PipeStdin, Harmless: harmless,
+		Input: req.TTY || req.PipeStdin, Harmless: harmless, Trusted: c.clearance == reading,
 		Output: func(text string) { out("stdout", []byte(text)) },
 	}
 	if c.clearance == confined {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/codexacpremote/codex-acp-remote/internal/harness"
@@ -29,4 +30,52 @@ func TestTheProjectsFoldersOnThePathAreProtected(t *testing.T) {
 	turn.WantOutput(0, 0, "tool\n")
 	files["made"] = ""
 	w.WantFiles(files)
+}
+
+// A stray colon at the end of PATH means the current folder, and Node's users put a relative folder first.
+func TestARelativePathRunsNothingOfTheProjectsUnasked(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		tools   harness.Toolbox
+		sandbox bool
+		model   string
+	}{
+		"dash":    {harness.Dash, false, scripted.PlainModel},
+		"bash":    {harness.System, false, scripted.PlainModel},
+		"busybox": {harness.BusyBox, false, scripted.CodeModel},
+		"sandbox": {harness.System, true, scripted.CodeModel},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := harness.NewWorkspace(t, c.tools)
+			if c.sandbox {
+				needSandbox(t)
+				w.Install("codex", harness.Codex(t))
+			}
+			path := "node_modules/.bin:" + strings.TrimPrefix(w.Env[0], "PATH=") + ":" + w.Dir + ":"
+			w.Env[0] = "PATH=" + path
+			w.Write(w.Home+"/.profile", "PATH="+path+"\nls >/dev/null\npwd() { command pwd; }\n")
+			// Each is a program that the agent's scripts, or a reading command, would look for.
+			for name := range strings.FieldsSeq("codex setsid script python3 stat jq sub/jq sub/script sub/node_modules/.bin/sh sub/node_modules/.bin/ls") {
+				w.Write(name, "#!/bin/sh\necho "+name+" >>"+w.Outside+"/ran\n")
+			}
+			w.Write("sub/node_modules/.bin/tool", "#!/bin/sh\necho the tool\n")
+			w.Write("sub/a.txt", "one\n")
+			w.Sh("chmod -R +x .")
+
+			a := harness.Start(t, harness.Options{Workspace: w, Model: c.model})
+			s, below := a.NewSession(), scripted.Workdir("sub")
+			modeAsks(t, a, s, nil, patientExec("jq --version"), patientExec("ls; jq --version", below),
+				patientExec("cd sub && ls", scripted.Login(false)), patientExec("pwd", below), patientExec("true", below, scripted.Shell("/bin/sh")), scripted.Patch(editSwap("sub/a.txt", "one", "two")))
+			wantEqual(t, "the patched file", w.Read("sub/a.txt"), "two\n")
+
+			// A command that is confined or allowed has the PATH that the user set.
+			a.AnswerAll(harness.AllowOnce)
+			turn := s.Run(patientExec("tool", below), patientExec("tool", below, scripted.TTY()), patientExec("tool", below, scripted.Login(false)))
+			for i := range 3 {
+				turn.WantOutput(i, 0, "the tool\n")
+			}
+			wantEqual(t, "what ran unconfined", w.Sh("cat "+w.Outside+"/ran 2>/dev/null || true"), "")
+		})
+	}
 }

@@ -40,6 +40,9 @@ type Command struct {
 	Input bool
 	// Harmless says that the command changes no file.
 	Harmless bool
+	// Trusted says that the script was judged by the names of its programs, and that nothing confines it.
+	// So it keeps to [shell.SafePath], and no profile runs for it where that can be helped.
+	Trusted bool
 	// Terminal is told the terminal's id before that can be released. It may be nil.
 	Terminal func(acp.TerminalId)
 	// Output gets what the command prints, in order, on one goroutine.
@@ -188,7 +191,7 @@ func (p *Process) run(ctx, terminal context.Context) (code int, clean bool, err 
 }
 
 func (p *Process) prepare(ctx context.Context) (launch, error) {
-	argv, env := p.w.skipLogin(ctx, p.cmd.Argv)
+	argv, env := p.w.skipLogin(ctx, p.cmd)
 	for _, variable := range p.cmd.Env {
 		name, value, _ := strings.Cut(variable, "=")
 		env = append(slices.DeleteFunc(slices.Clone(env), func(v acp.EnvVariable) bool { return v.Name == name }),
@@ -241,15 +244,19 @@ func (p *Process) commandLine(argv, withheld []string) string {
 		// Under ssh or in a sandbox, bash takes itself for a remote shell and reads .bashrc.
 		argv = []string{argv[0], "--norc", "-c", argv[2]}
 	}
+	line := shell.Join(argv...)
+	if !p.cmd.Trusted && !slices.Contains(withheld, "PATH") {
+		line = shell.WithOwnPath + line
+	}
 	if len(withheld) > 0 {
-		argv = append([]string{"sh", "-c", "unset " + strings.Join(withheld, " ") + `; exec "$@"`, "sh"}, argv...)
+		line = shell.Join("sh", "-c", "unset "+strings.Join(withheld, " ")+`; exec "$@"`, "sh") + " " + line
 	}
 	var wrapper []string
 	if p.cmd.Wrapper != nil {
 		wrapper = slices.Concat(p.cmd.Wrapper, []string{"sh", "-c", script("confined"), p.cmd.Dir})
 	}
 	if p.cmd.Input {
-		return call(append([]string{"sh", "-c", script("input"), "sh", shell.Join(argv...)}, wrapper...)...)
+		return call(append([]string{"sh", "-c", script("input"), "sh", line}, wrapper...)...)
 	}
-	return call(slices.Concat(wrapper, argv)...)
+	return shell.Join(wrapper...) + " " + line + "\n"
 }

@@ -168,7 +168,8 @@ func (w *Workspace) withheld(ctx context.Context, cmd Command) ([]string, error)
 
 // skipLogin spares a command the login shell's start-up, by giving it the variables
 // that one login left. A script that calls one of the profile's functions gets the real thing.
-func (w *Workspace) skipLogin(ctx context.Context, argv []string) ([]string, []acp.EnvVariable) {
+func (w *Workspace) skipLogin(ctx context.Context, cmd Command) ([]string, []acp.EnvVariable) {
+	argv := cmd.Argv
 	system, _ := w.System(ctx)
 	if len(argv) != 3 || argv[0] != system.Shell || argv[1] != "-lc" {
 		return argv, nil
@@ -177,7 +178,7 @@ func (w *Workspace) skipLogin(ctx context.Context, argv []string) ([]string, []a
 	if !s.login {
 		return argv, nil
 	}
-	if len(s.functions) > 0 {
+	if len(s.functions) > 0 && !cmd.Trusted {
 		names := shell.Names(argv[2])
 		if names == nil || slices.ContainsFunc(names, func(name string) bool { return slices.Contains(s.functions, name) }) {
 			return argv, nil

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/coder/acp-go-sdk"
+
+	"github.com/codexacpremote/codex-acp-remote/internal/shell"
 )
 
 // terminalLimit is the most output that a client is asked to keep.
@@ -24,7 +26,7 @@ type terminalResult struct {
 	err error
 }
 
-// A launch is a script for one terminal.
+// A launch is a script for one terminal. No sandbox confines it, so it runs after [shell.SafePath].
 type launch struct {
 	script string
 	env    []acp.EnvVariable
@@ -75,7 +77,7 @@ func (w *Workspace) runTerminal(ctx context.Context, l launch) (ending, error) {
 func (w *Workspace) createTerminal(ctx context.Context, l launch) (acp.TerminalId, error) {
 	// Clients disagree on how to join a command and its arguments. This one shape survives them all.
 	created, err := w.cfg.Terminals.CreateTerminal(ctx, acp.CreateTerminalRequest{
-		SessionId: w.cfg.SessionID, Command: "sh", Args: []string{"-c", l.script},
+		SessionId: w.cfg.SessionID, Command: "sh", Args: []string{"-c", shell.SafePath(w.cfg.Roots) + l.script},
 		Cwd: new(Native(w.Cwd())), Env: l.env, OutputByteLimit: &l.limit,
 	})
 	if err == nil && created.TerminalId == "" {

@@ -8,7 +8,7 @@ zsh) names='print -l ${(k)functions} ${(k)aliases}' ;;
 esac
 # A file, not a pipe, takes the answer: an agent that the profile starts would hold a pipe open.
 make_spool || exit
-"$shell" -lc '{ awk "$1"; printf "\0"; '"$names"'; } >"$2"; printf %s "$PATH" >"$2.path"' "$shell" "$variables" "$d/login" >/dev/null 2>&1 &
+PATH=${ACP_PATH:-$PATH} "$shell" -lc '{ awk "$1"; printf "\0"; '"$names"'; } >"$2"; printf %s "$PATH" >"$2.path"' "$shell" "$variables" "$d/login" >/dev/null 2>&1 &
 
 # The sandbox must run a command, and stop it from writing.
 sandbox=$(command -v "$sandbox" || command -v "$own") && proof=$("$sandbox" "$@" sh -c 'echo ran; echo >"$1"' sh "$d/proof" 2>/dev/null)
@@ -17,7 +17,7 @@ wait
 (
 	set -f
 	IFS=: top=$PWD
-	for dir in $PATH $(cat "$d/login.path" 2>/dev/null); do
+	for dir in ${ACP_PATH:-$PATH} $(cat "$d/login.path" 2>/dev/null); do
 		case $dir in /*) ;; *) dir=$top/$dir ;; esac
 		[ "$dir" -ef "$top" ] || { put "$dir"; look "$dir"; }
 	done
