@@ -64,6 +64,24 @@ func webSearchOf(t *testing.T, req *scripted.Request) string {
 	return "disabled"
 }
 
+// A code-mode model is offered no hosted tool. Codex makes the search itself, and passes the setting on.
+func TestWebSearchInCodeMode(t *testing.T) {
+	t.Parallel()
+	a := harness.Start(t, harness.Options{Model: scripted.CodeModel, Config: scripted.Config{Provider: scripted.SearchProvider}})
+	s := a.NewSession()
+	for _, c := range [][2]string{{"cached", "false"}, {"live", "true"}, {"indexed", `"indexed"`}} {
+		s.SetOption("web_search", c[0])
+		turn := s.Run(scripted.Call("web.run", json.RawMessage(`{"search_query": [{"q": "needles"}]}`)))
+		harness.WantContains(t, "the answer to a search that is "+c[0], turn.Output(0).Text, "Web access: "+c[1])
+		call := callTitled(t, turn.View, "Search the web: needles")
+		wantEqual(t, "the call", [2]string{string(call.Kind), string(call.Status)}, [2]string{"fetch", "completed"})
+	}
+	s.SetOption("web_search", "disabled")
+	if tools := strings.Join(lastRequest(t, s.Run()).Tools(), " "); strings.Contains(tools, "web") {
+		t.Errorf("with search disabled, the tools are %s", tools)
+	}
+}
+
 func TestOptionsReachTheModelAndAreSaved(t *testing.T) {
 	t.Parallel()
 	a := harness.Start(t, harness.Options{})

@@ -53,6 +53,7 @@ func Start() (*Server, error) {
 	s := &Server{URL: "http://" + listener.Addr().String()}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/responses", s.serve)
+	mux.HandleFunc("POST /v1/alpha/search", search)
 	s.http = &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
 	go func() { _ = s.http.Serve(listener) }() // it returns only on Close
 	return s, nil
