@@ -32,8 +32,8 @@ func TestTheProjectsFoldersOnThePathAreProtected(t *testing.T) {
 	w.WantFiles(files)
 }
 
-// A stray colon at the end of PATH means the current folder, and Node's users put a relative folder first.
-func TestARelativePathRunsNothingOfTheProjectsUnasked(t *testing.T) {
+// A stray colon at the end of PATH means the current folder, Node's users put a relative folder first, and some tools a temporary one.
+func TestALoosePathRunsNothingUnasked(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
 		tools   harness.Toolbox
@@ -52,7 +52,7 @@ func TestARelativePathRunsNothingOfTheProjectsUnasked(t *testing.T) {
 				needSandbox(t)
 				w.Install("codex", harness.Codex(t))
 			}
-			path := "node_modules/.bin:" + strings.TrimPrefix(w.Env[0], "PATH=") + ":" + w.Dir + ":"
+			path := "node_modules/.bin:" + w.Tmp + "/bin:" + strings.TrimPrefix(w.Env[0], "PATH=") + ":" + w.Dir + ":"
 			w.Env[0] = "PATH=" + path
 			w.Write(w.Home+"/.profile", "PATH="+path+"\nls >/dev/null\npwd() { command pwd; }\n")
 			// Each is a program that the agent's scripts, or a reading command, would look for.
@@ -75,6 +75,8 @@ func TestARelativePathRunsNothingOfTheProjectsUnasked(t *testing.T) {
 			for i := range 3 {
 				turn.WantOutput(i, 0, "the tool\n")
 			}
+			turn = s.Run(patientExec(`mkdir "$TMPDIR/bin" && cp jq "$TMPDIR/bin/tee"`), patientExec(`rm -r "$TMPDIR/bin"`))
+			turn.WantOutput(0, 0, "")
 			wantEqual(t, "what ran unconfined", w.Sh("cat "+w.Outside+"/ran 2>/dev/null || true"), "")
 		})
 	}

@@ -8,22 +8,26 @@ import (
 )
 
 func TestSafePath(t *testing.T) {
-	root, other := filepath.Join(t.TempDir(), "it's here"), t.TempDir()
-	if err := os.Symlink(t.TempDir(), root); err != nil {
+	root, err := os.Getwd()
+	if err != nil {
 		t.Fatal(err)
 	}
-	target, _ := os.Readlink(root)
+	link := filepath.Join(t.TempDir(), "it's here")
+	if err := os.Symlink("/etc", link); err != nil {
+		t.Fatal(err)
+	}
 	eachShell(t, func(t *testing.T, shell []string) {
 		for given, want := range map[string]string{
-			"/usr/bin:/bin":                           "/usr/bin:/bin",
-			"/a b:/*:/usr/bin:":                       "/a b:/*:/usr/bin",
-			":.:./bin:bin:~/bin::/usr/bin:..":         "/usr/bin",
-			target + ":/usr/bin:" + other + "/.":      "/usr/bin",
-			root + "/:" + root + "/bin:" + "/usr/bin": root + "/bin:/usr/bin",
+			"/usr/bin:/bin":                               "/usr/bin:/bin",
+			"/a b:/*:/usr/bin:":                           "/a b:/*:/usr/bin",
+			":.:./bin:bin:~/bin::/usr/bin:..":             "/usr/bin",
+			"/etc:/usr/bin:" + root + "/.":                "/usr/bin",
+			"/etc/:/etc/bin:/usr/bin":                     "/etc/bin:/usr/bin",
+			"/tmp:/tmp/a:/tmpfs:/t m/p:/t m/p/b:/usr/bin": "/tmpfs:/usr/bin",
 			".": "/usr/bin:/bin",
 			"":  "/usr/bin:/bin",
 		} {
-			script := "PATH=" + Quote(given) + "; " + SafePath([]string{root, other}) + `printf '%s\n' "$PATH"; ` + WithOwnPath + `/usr/bin/printenv PATH`
+			script := "TMPDIR='/t m/p/' PATH=" + Quote(given) + "; " + SafePath([]string{root, link}) + `printf '%s\n' "$PATH"; ` + WithOwnPath + `/usr/bin/printenv PATH`
 			out, err := tree{t, t.TempDir()}.run(shell, script)
 			safe, own, _ := strings.Cut(strings.TrimSuffix(out, "\n"), "\n")
 			if err != nil || safe != want || own != given && given != "" {
