@@ -24,6 +24,7 @@ const sessionRuns = 5
 func BenchmarkSessions(b *testing.B) {
 	b.Run("list", listAndLoad)
 	b.Run("replay", replay)
+	b.Run("delete", deletion)
 	b.Run("memory", sessionMemory)
 }
 
@@ -128,12 +129,47 @@ func replay(b *testing.B) {
 	results.print("With so many tool calls (ms)", "2,000", "200")
 }
 
-// sessionMemory plays a turn with a command in each session.
-func sessionMemory(b *testing.B) {
-	s := newSite(b, scripted.CodeModel)
-	d := s.start()
-	defer d.stop()
+func deletion(b *testing.B) {
 	var results table
+	for _, n := range []int{1, 100} {
+		s := newSite(b, scripted.CodeModel)
+		for range sessionRuns {
+			d := s.start()
+			ids, took := make([]acp.SessionId, n), 0.0
+			for i := range ids {
+				ids[i] = d.open(".")
+				d.turn(ids[i], scripted.Text(delta))
+				d.closeSession(ids[i])
+			}
+			for _, id := range ids {
+				took += d.timed("session/delete", acp.DeleteSessionRequest{SessionId: id}, nil)
+			}
+			results.add("Delete, one after another", fmt.Sprint(n), took)
+			if left, _ := filepath.Glob(filepath.Join(s.machine.CodexHome, "sessions/*/*/*/*.jsonl")); len(left) > 0 {
+				b.Fatalf("%d transcripts are left", len(left))
+			}
+			d.stop()
+		}
+	}
+	results.print("So many sessions (ms)", "100", "1")
+}
+
+func sessionMemory(b *testing.B) {
+	var results table
+	openAndClose(&results, newSite(b, scripted.CodeModel))
+	logging := newSite(b, scripted.CodeModel)
+	var logged table
+	openAndClose(&logged, logging, "-c", "log_dir="+logging.machine.CodexHome)
+	for _, column := range logged.columns {
+		results.add("Codex, if its diagnostic log is on (MB)", column, logged.median("Codex: anonymous memory (MB)", column))
+	}
+	results.print("After so many sessions were opened and closed", "", "")
+}
+
+// openAndClose plays a turn with a command in each session.
+func openAndClose(results *table, s *site, flags ...string) {
+	b, d := s.b, s.start(flags...)
+	defer d.stop()
 	for n := 1; n <= *churn; n++ {
 		id := d.open(".")
 		_, script := d.turn(id, echoes(1)...)
@@ -160,5 +196,4 @@ func sessionMemory(b *testing.B) {
 	before := d.cpu()
 	time.Sleep(time.Second)
 	fmt.Printf("\nIn the second after the last close, the agent used %.1f ms of processor time.\n", ms(d.cpu()-before))
-	results.print("After so many sessions were opened and closed", "", "")
 }
