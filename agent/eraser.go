@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync"
 	"time"
-
-	"github.com/codexacpremote/codex-acp-remote/internal/codex"
 )
 
 // eraserLinger is how long the eraser's Codex waits for another deletion, so that many in a row share one start.
@@ -27,16 +25,18 @@ func newEraser(like *engine) *eraser {
 	return e
 }
 
-// use keeps the eraser's Codex running for as long as erase does.
-func (e *eraser) use(ctx context.Context, erase func(*codex.Server) error) error {
-	defer e.idle.Reset(eraserLinger)
+// erase deletes a thread that is not loaded.
+func (e *eraser) erase(ctx context.Context, threadID string) error {
 	e.busy.RLock()
-	defer e.busy.RUnlock()
 	server, err := e.engine.get(ctx)
-	if err != nil {
-		return err
+	if err == nil {
+		err = server.Erase(ctx, threadID)
 	}
-	return erase(server)
+	e.busy.RUnlock()
+	if e.idle.Reset(eraserLinger); err != nil {
+		e.rest() // a Codex that could not open the log does not try again
+	}
+	return err
 }
 
 func (e *eraser) rest() {

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -176,14 +177,20 @@ func (a *agent) deleteThread(ctx context.Context, stored *sessionstore.Session, 
 	if rec.ConversationID == "" {
 		return nil
 	}
-	return a.eraser.use(ctx, func(server *codex.Server) error {
-		err := server.Erase(ctx, rec.ConversationID)
-		if err != nil && !codex.TranscriptDamaged(err) {
-			return err
-		}
-		if failure := stored.RemoveTranscripts(rec, server.Home); failure != nil || err == nil {
-			return failure
-		}
-		return server.Erase(ctx, rec.ConversationID)
-	})
+	server, err := a.engine.get(ctx)
+	if err != nil {
+		return err
+	}
+	refusal := a.eraser.erase(ctx, rec.ConversationID)
+	if codex.HeldElsewhere(refusal) {
+		return refusal
+	}
+	if err := stored.RemoveTranscripts(rec, server.Home); err != nil || refusal == nil {
+		return err
+	}
+	// Codex refuses if a transcript is damaged or the disk is full, and their removal may have mended either.
+	if err := a.eraser.erase(ctx, rec.ConversationID); err != nil {
+		return fmt.Errorf("%w\nThe transcripts are gone, but Codex's database still has the thread: delete the session again", err)
+	}
+	return nil
 }

@@ -1,11 +1,14 @@
 package e2e
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/coder/acp-go-sdk"
@@ -103,8 +106,32 @@ func TestSessionDeleteThatCodexRefusesIsReported(t *testing.T) {
 	a := harness.Start(t, harness.Options{Mode: "full-access", Args: []string{"-c", "log_dir=" + os.DevNull}})
 	s := a.NewSession()
 	s.Prompt("Remember the pelican.")
-	wantError(t, tryDelete(a, s.ID), -32603, "thread/delete", os.DevNull)
-	wantAlive(t, a, a.ResumeSession(s.ID), "Remember the pelican.")
+	wantError(t, tryDelete(a, s.ID), -32603, os.DevNull, "delete the session again")
+	wantEqual(t, "the number of sessions", len(savedTitles(t, a)), 1)
+
+	a = a.Restart(func(o *harness.Options) { o.Args = nil })
+	must(t, tryDelete(a, s.ID))
+	a.Stop()
+	wantNoTrace(t, a.Machine.CodexHome, "pelican")
+}
+
+func TestSessionDeleteMakesRoomOnAFullDisk(t *testing.T) {
+	t.Parallel()
+	if !harness.CanHide() {
+		t.Skip("a small disk needs a mount namespace")
+	}
+	const onSmallDisk = `cp "$CODEX_HOME/config.toml" . && mount -t tmpfs -o size=32m small "$CODEX_HOME" && cp config.toml "$CODEX_HOME" && exec "$0" "$@"`
+	a := harness.Start(t, harness.Options{Command: []string{"sh", "-c", onSmallDisk, harness.Binary(t)}})
+	s := a.NewSession()
+	s.Run(scripted.Text(strings.Repeat("A long reply. ", 1<<16)))
+	s.Close()
+	home := fmt.Sprintf("/proc/%d/root%s", a.PID(), a.Machine.CodexHome)
+	if err := os.WriteFile(filepath.Join(home, "ballast"), make([]byte, 32<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatalf("filling the disk gave %v", err)
+	}
+	must(t, tryDelete(a, s.ID))
+	wantEqual(t, "the number of sessions", len(savedTitles(t, a)), 0)
+	wantNoTrace(t, filepath.Join(home, "sessions"), "A long reply.")
 }
 
 func TestSessionWithADamagedTranscriptCanBeDeleted(t *testing.T) {

@@ -47,9 +47,6 @@ func (s *Server) Erase(ctx context.Context, threadID string) error {
 	return s.deleteThread(ctx, threadID)
 }
 
-// TranscriptDamaged reports whether [Server.Erase] failed on a transcript that Codex cannot read. It succeeds once that is gone.
-func TranscriptDamaged(err error) bool { return says(err, "failed to read session metadata") }
-
 func (s *Server) deleteThread(ctx context.Context, id string) error {
 	_, err := DeleteThread.CallWhenFree(ctx, s, ThreadRef{id})
 	if says(err, "no rollout found", "thread not found", "invalid thread id") {
