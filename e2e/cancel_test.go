@@ -93,6 +93,19 @@ func TestCancelAtAnyMoment(t *testing.T) {
 	})
 }
 
+// With neither setsid nor job control a command has no process group, and its children must be found one by one.
+func TestCancelCatchesChildrenThatStartMeanwhile(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "ps")
+	w := harness.NewWorkspace(t, harness.Dash)
+	a := harness.Start(t, harness.Options{Editor: harness.Toad, Workspace: w, Mode: "full-access"})
+	s := a.NewSession()
+	turn := s.Start(patientExec(`sleep 7014 & : >begun; while :; do last=$!; sleep 7014 & kill -9 $last; wait $last; done 2>/dev/null`))
+	a.Await("the command", func() bool { return w.Exists("begun") })
+	cancelTurn(t, s, turn)
+	a.Await("the children's end", func() bool { return !w.Running("7014") })
+}
+
 func TestCancelReachesWhatTheTurnStartedAndNoMore(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "setsid")

@@ -24,6 +24,8 @@ const (
 	KilledCode = 137
 	// sandboxGrace is how long a sandbox has to end before the client is asked to kill its terminal.
 	sandboxGrace = 5 * time.Second
+	// startTime is how long a terminal's script may take to make its spool.
+	startTime = 500 * time.Millisecond
 )
 
 // A Command is a program to run in a client's terminal.
@@ -59,8 +61,8 @@ type Process struct {
 
 	stop      context.CancelFunc
 	lastInput atomic.Pointer[time.Time]
-	starting  atomic.Bool   // terminal/create is unanswered
-	gone      chan struct{} // closed once the terminal is released; nil before it is asked for
+	created   atomic.Pointer[time.Time] // when terminal/create was answered
+	gone      chan struct{}             // closed once the terminal is released; nil before it is asked for
 
 	done chan struct{}
 	code int
@@ -148,10 +150,15 @@ func (p *Process) cleanUp(endTerminal func()) {
 	for pause := 100 * time.Millisecond; pause < time.Minute; pause *= 2 {
 		select {
 		case <-p.gone: // only now can nothing make the spool again
-			p.w.sweep(p.spool)
+			created := p.created.Load()
+			young := created != nil && time.Since(*created) < startTime
+			if p.w.sweep(p.spool) && young { // some clients kill only their own shell, and our script may be about to begin
+				time.Sleep(startTime)
+				p.w.sweep(p.spool)
+			}
 			return
 		case <-time.After(pause):
-			if p.starting.Load() && !p.w.sweep(p.spool) {
+			if p.created.Load() == nil && !p.w.sweep(p.spool) {
 				return
 			}
 		}
@@ -161,7 +168,9 @@ func (p *Process) cleanUp(endTerminal func()) {
 
 // sweep kills the spool's command and removes it. If that fails, Close tries to remove it.
 func (w *Workspace) sweep(spool string) (swept bool) {
-	_, err := w.helper(context.Background(), spool+script("spool", "signal")+"kill_all; remove_spool\n")
+	// A spool that is made meanwhile must stay, because only it tells the next sweep whom to kill.
+	const body = `if [ -d "$d" ]; then kill_all; remove_spool; else rmdir "${d%/*}" 2>/dev/null || :; fi` + "\n"
+	_, err := w.helper(context.Background(), spool+script("spool", "signal")+body)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.litter = slices.DeleteFunc(w.litter, func(s string) bool { return s == spool }); err != nil {
@@ -179,7 +188,6 @@ func (p *Process) run(ctx, terminal context.Context) (code int, clean bool, err 
 	if err != nil || ctx.Err() != nil {
 		return 0, false, err
 	}
-	p.starting.Store(true)
 	p.gone = make(chan struct{})
 	l.gone = func() { close(p.gone) }
 	ended := make(chan terminalResult, 1)
@@ -231,7 +239,7 @@ func (p *Process) prepare(ctx context.Context) (launch, error) {
 		env:   env,
 		limit: 2 * directLimit,
 		answered: func(id acp.TerminalId) {
-			p.starting.Store(false)
+			p.created.Store(new(time.Now()))
 			if id != "" && p.cmd.Terminal != nil && ctx.Err() == nil {
 				p.cmd.Terminal(id)
 			}

@@ -104,7 +104,7 @@ func (f *follower) watch(b batch) error {
 		}
 	case f.absent.IsZero():
 		f.absent = time.Now()
-	case time.Since(f.absent) > timeout && f.starting.Load():
+	case time.Since(f.absent) > timeout && f.created.Load() == nil:
 		return fmt.Errorf("%w terminal/create within %s", errTimeout, timeout)
 	case time.Since(f.absent) > timeout:
 		return fmt.Errorf("the command is not running, and %w for its terminal within %s", errTimeout, timeout)
