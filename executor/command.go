@@ -149,7 +149,7 @@ func (p *Process) cleanUp(endTerminal func()) {
 	endTerminal()
 	for pause := 100 * time.Millisecond; pause < time.Minute; pause *= 2 {
 		select {
-		case <-p.gone: // only now can nothing make the spool again
+		case <-p.gone:
 			created := p.created.Load()
 			young := created != nil && time.Since(*created) < startTime
 			if p.w.sweep(p.spool) && young { // some clients kill only their own shell, and our script may be about to begin
