@@ -58,9 +58,7 @@ func TestSessionDeletesBorrowASecondCodex(t *testing.T) {
 		}
 		must(t, deleting.Wait())
 		a.Await("the second Codex to end", func() bool {
-			return !slices.ContainsFunc(a.Machine.Processes(), func(p harness.Process) bool {
-				return p.Parent == a.PID() && p.PID != first.PID && slices.Contains(p.Args, "app-server")
-			})
+			return !slices.ContainsFunc(a.AppServers(), func(p harness.Process) bool { return p.PID != first.PID })
 		})
 	}
 	gate.Open()
@@ -97,7 +95,7 @@ func TestSessionCodexWritesItsDiagnosticLogOnlyIfAsked(t *testing.T) {
 	a = a.Restart(func(o *harness.Options) { o.Args = nil })
 	must(t, tryDelete(a, s.ID))
 	a.Stop()
-	rows := query(t, logs()[0], "SELECT count(*) FROM logs WHERE thread_id = '"+thread+"'")
+	rows := fromDatabase(t, logs()[0], `execute("SELECT count(*) FROM logs WHERE thread_id = '`+thread+`'").fetchone()`)
 	wantEqual(t, "the number of the deleted thread's rows in the log", rows, "0")
 }
 
@@ -164,16 +162,13 @@ func TestSessionWithADamagedTranscriptCanBeDeleted(t *testing.T) {
 // wantNoTrace looks for words in files, and in the rows of Codex's databases. SQLite does not wipe the pages that it frees.
 func wantNoTrace(t *testing.T, dir string, words ...string) {
 	t.Helper()
-	const dump = "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).iterdump(), sep='\\n')"
 	for _, path := range tracesOf(t, dir, words...) {
 		name, _, isDatabase := strings.Cut(path, ".sqlite")
 		if !isDatabase {
 			t.Errorf("%s has one of %q", path, words)
 			continue
 		}
-		rows, err := exec.Command(testenv.Program(t, "python3"), "-c", dump, name+".sqlite").Output()
-		must(t, err)
-		for row := range strings.Lines(string(rows)) {
+		for row := range strings.Lines(fromDatabase(t, name+".sqlite", "iterdump()")) {
 			if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(row, word) }) {
 				t.Errorf("%s has one of %q: %.300s", path, words, row)
 			}
@@ -181,11 +176,11 @@ func wantNoTrace(t *testing.T, dir string, words ...string) {
 	}
 }
 
-// query returns the one value that a statement selects.
-func query(t *testing.T, database, statement string) string {
+// fromDatabase returns what a call on Python's connection to a database yields, one item a line.
+func fromDatabase(t *testing.T, database, call string) string {
 	t.Helper()
-	const ask = "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).execute(sys.argv[2]).fetchone(), end='')"
-	value, err := exec.Command(testenv.Program(t, "python3"), "-c", ask, database, statement).Output()
+	program := "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1])." + call + `, sep='\n', end='')`
+	items, err := exec.Command(testenv.Program(t, "python3"), "-c", program, database).Output()
 	must(t, err)
-	return string(value)
+	return string(items)
 }

@@ -255,14 +255,17 @@ func (a *Agent) Stderr() string {
 	return string(data)
 }
 
-// AppServer returns the agent's "codex app-server" process, once there is one. Just after a delete there are two.
+// AppServers returns the agent's "codex app-server" processes. Just after a delete there are two.
+func (a *Agent) AppServers() []Process {
+	return slices.DeleteFunc(a.Machine.Processes(), func(p Process) bool { return p.Parent != a.PID() || !slices.Contains(p.Args, "app-server") })
+}
+
+// AppServer returns one of AppServers, once there is one.
 func (a *Agent) AppServer() (found Process) {
 	a.t.Helper()
 	a.Await("Codex to run", func() bool {
-		for _, p := range a.Machine.Processes() {
-			if p.Parent == a.PID() && slices.Contains(p.Args, "app-server") {
-				found = p
-			}
+		for _, p := range a.AppServers() {
+			found = p
 		}
 		return found.PID != 0
 	})
